@@ -1,0 +1,1 @@
+"""Crawlwall's logic: parse, clean, measure and score."""

@@ -1,0 +1,1 @@
+"""From findings to decisions, and what those do to requests."""

@@ -1,0 +1,1 @@
+"""From files and lines to parsed requests."""

@@ -1,0 +1,44 @@
+"""Lengths of time as people write them: `500ms`, `6s`, `5m`, `1h30m`, `7d`."""
+
+import re
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import BeforeValidator, PlainSerializer
+
+_UNITS_MS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
+_PART = re.compile(r"([0-9]{1,9})\s*(ms|[dhms])\s*")
+LONGEST = timedelta(days=366)
+
+
+def parse_duration(value: object) -> timedelta:
+    if isinstance(value, timedelta):
+        length = value
+    else:
+        text = str(value).strip().lower()
+        if not text or _PART.sub("", text):
+            raise ValueError(f"{value!r} is not a duration; write it like 6s, 5m, 1h or 7d")
+        total = sum(int(count) * _UNITS_MS[unit] for count, unit in _PART.findall(text))
+        length = timedelta(milliseconds=min(total, millis(LONGEST) + 1))
+    if not timedelta(0) < length <= LONGEST:
+        raise ValueError(f"a duration is between 1ms and {format_duration(LONGEST)}, not {value}")
+    return length
+
+
+def format_duration(length: timedelta) -> str:
+    left = millis(length)
+    text = ""
+    for unit, size in _UNITS_MS.items():
+        count, left = divmod(left, size)
+        if count:
+            text += f"{count}{unit}"
+    return text or "0s"
+
+
+def millis(length: timedelta) -> int:
+    return length // timedelta(milliseconds=1)
+
+
+Duration = Annotated[
+    timedelta, BeforeValidator(parse_duration), PlainSerializer(format_duration, when_used="json")
+]

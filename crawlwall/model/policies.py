@@ -1,0 +1,124 @@
+"""Policies: which indicators, over which window, lead to which action."""
+
+import difflib
+import math
+from datetime import timedelta
+from enum import StrEnum, auto
+from typing import Annotated, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from crawlwall.model.base import Data, Entry, Name
+from crawlwall.model.durations import Duration, format_duration, millis
+from crawlwall.model.indicators import INDICATORS
+
+MAX_OVERLAP = 600
+"""The most panes one window may hold. Work grows with it."""
+
+Number = Annotated[int, Field(ge=0, le=10**9, strict=True)]
+
+
+class Scope(StrEnum):
+    CLIENT = auto()
+    NETWORK = auto()
+
+
+class Action(StrEnum):
+    """From mildest to strongest."""
+
+    THROTTLE = auto()
+    CHALLENGE = auto()
+    BLOCK = auto()
+
+
+class Window(Data):
+    """`[start, start + length)` for every start that is a multiple of `slide` after the epoch."""
+
+    length: Duration
+    slide: Duration
+
+    @property
+    def pane_ms(self) -> int:
+        """The longest stretch of time that no window's edge cuts."""
+        return math.gcd(millis(self.length), millis(self.slide))
+
+    @model_validator(mode="after")
+    def _slides_sensibly(self) -> Self:
+        length, slide = format_duration(self.length), format_duration(self.slide)
+        if self.slide > self.length:
+            raise ValueError(f"a slide of {slide} would leave gaps between windows of {length}")
+        if self.length > MAX_OVERLAP * self.slide:
+            raise ValueError(
+                f"a window of {length} sliding by {slide} overlaps more than {MAX_OVERLAP} "
+                "others; use a longer slide"
+            )
+        return self
+
+
+class Rule(Data):
+    """Adds `weight` to the score when the indicator is strictly `above` or `below` a number."""
+
+    indicator: str
+    above: Number | None = None
+    below: Number | None = None
+    weight: Number = 1
+    enabled: bool = True
+
+    @field_validator("indicator")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name not in INDICATORS:
+            close = difflib.get_close_matches(name, INDICATORS, n=1)
+            hint = f"did you mean {close[0]}?" if close else f"use one of {', '.join(INDICATORS)}"
+            raise ValueError(f"unknown indicator {name!r}; {hint}")
+        return name
+
+    @model_validator(mode="after")
+    def _compares_one_way(self) -> Self:
+        if (self.above is None) == (self.below is None):
+            raise ValueError("give exactly one of `above` and `below`")
+        return self
+
+    @property
+    def limit(self) -> int:
+        return self.above or self.below or 0
+
+    @property
+    def fires_early(self) -> bool:
+        """More requests cannot undo a hit, so it need not wait for the window to close."""
+        return (self.below is not None) == INDICATORS[self.indicator].falls
+
+
+class Policy(Entry):
+    """Finds a key when the weights of the rules that hit in one window reach `threshold`."""
+
+    scope: Scope = Scope.CLIENT
+    window: Duration
+    slide: Duration
+    rules: tuple[Rule, ...] = Field(min_length=1, max_length=32)
+    threshold: Annotated[Number, Field(ge=1)] = 1
+    action: Action
+    duration: Duration = timedelta(hours=1)
+    sites: tuple[Name, ...] = ()
+    """Empty means every site."""
+
+    @property
+    def windows(self) -> Window:
+        return Window(length=self.window, slide=self.slide)
+
+    @property
+    def active_rules(self) -> list[Rule]:
+        return [rule for rule in self.rules if rule.enabled and rule.weight]
+
+    @model_validator(mode="after")
+    def _spares_people(self) -> Self:
+        _ = self.windows
+        if self.scope is Scope.NETWORK and self.action is Action.BLOCK:
+            raise ValueError("people share networks: challenge or throttle one, do not block it")
+        neighbours = [rule for rule in self.active_rules if INDICATORS[rule.indicator].of_network]
+        if self.scope is Scope.CLIENT and sum(r.weight for r in neighbours) >= self.threshold:
+            raise ValueError(
+                "its network's volume alone would stop a client; raise the threshold or use "
+                "`scope: network`"
+            )
+        return self

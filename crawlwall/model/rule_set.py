@@ -1,0 +1,155 @@
+"""A rule set: everything an operator can tune, as one immutable value."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+from datetime import timedelta
+from enum import StrEnum, auto
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import AwareDatetime, Field, StringConstraints, model_validator
+
+from crawlwall.model.addresses import Range
+from crawlwall.model.base import Data, Entry, Name, Note
+from crawlwall.model.durations import Duration
+from crawlwall.model.patterns import Pattern
+from crawlwall.model.policies import Policy
+
+Token = Annotated[str, StringConstraints(pattern=r"^[^\s=&;]+$", max_length=100)]
+"""The name of a cookie or parameter."""
+HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9-]{1,100}$", to_lower=True)]
+E = TypeVar("E", bound=Entry)
+
+
+class Subject(StrEnum):
+    """The part of a request that a pattern must match as a whole."""
+
+    PATH = auto()
+    TARGET = auto()
+    REQUEST = auto()
+    """The request line: method, target and protocol."""
+    REFERER = auto()
+    USER_AGENT = auto()
+    HOST = auto()
+
+
+class Match(Entry):
+    """A filter or a critical page."""
+
+    field: Subject = Subject.PATH
+    pattern: Pattern
+
+
+class Tag(Match):
+    """Sets `tags[group]` to `value`. Within a group, the first match wins."""
+
+    group: Name
+    value: Name
+    occurrences: Annotated[int, Field(ge=0, le=100)] | None = None
+    """When given, the pattern must occur exactly this often, in place of matching as a whole."""
+
+
+class Extractor(Entry):
+    """Sets `fields[into]`. Among extractors into one field, the first with a value wins."""
+
+    into: Name
+    path: Pattern | None = None
+    """Only on pages whose path matches."""
+    source: Literal["query", "form", "body", "referer"]
+    parameter: Token | None = None
+    json_path: Annotated[str, Field(pattern=r"^\$(\.[\w-]+|\[\d+\])+$", max_length=200)] | None = (
+        None
+    )
+    xml_path: Annotated[str, Field(pattern=r"^(/[\w.-]+)+(/@[\w.-]+)?$", max_length=200)] | None = (
+        None
+    )
+
+    @model_validator(mode="after")
+    def _names_one_value(self) -> Self:
+        if self.json_path and self.xml_path:
+            raise ValueError("give `json_path` or `xml_path`, not both")
+        if self.source != "body" and not self.parameter:
+            raise ValueError(f"`source: {self.source}` needs a `parameter`")
+        if self.source == "body" and (self.parameter or not (self.json_path or self.xml_path)):
+            raise ValueError("`source: body` takes a `json_path` or `xml_path`, and no `parameter`")
+        return self
+
+
+class Offenders(Entry):
+    """Addresses known from elsewhere. Their requests are flagged; policies may weigh that."""
+
+    ranges: tuple[Range, ...] = Field(min_length=1)
+
+
+class Exemption(Entry):
+    """Requests that are never judged or refused: by range, by path or by a secret header."""
+
+    reason: Note
+    ranges: tuple[Range, ...] = ()
+    path: Pattern | None = None
+    header: HeaderName | None = None
+    secret_sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
+    """The digest of the header's value, so that rules hold no secret."""
+    expires: AwareDatetime | None = None
+    sites: tuple[Name, ...] = ()
+
+    @model_validator(mode="after")
+    def _matches_one_way(self) -> Self:
+        if [bool(self.ranges), bool(self.path), bool(self.header)].count(True) != 1:
+            raise ValueError("give exactly one of `ranges`, `path` and `header`")
+        if bool(self.header) != bool(self.secret_sha256):
+            raise ValueError("`header` and `secret_sha256` go together")
+        return self
+
+
+class Site(Data):
+    """Hosts that are judged together. A host that no site lists is a site of its own."""
+
+    name: Name
+    hosts: tuple[Annotated[Name, StringConstraints(to_lower=True)], ...] = Field(min_length=1)
+
+
+class RuleSet(Data):
+    format: Literal[1] = 1
+    name: Name = "custom"
+    ipv4_network_prefix: Annotated[int, Field(ge=8, le=32)] = 24
+    ipv6_network_prefix: Annotated[int, Field(ge=16, le=64)] = 48
+    short_gap: Duration = timedelta(seconds=2)
+    session_cookies: tuple[Token, ...] = ()
+    user_cookies: tuple[Token, ...] = ()
+    query_fields: tuple[Name, ...] = ()
+    """The extracted fields that together make one query for `distinct_queries`."""
+    sites: tuple[Site, ...] = ()
+    filters: tuple[Match, ...] = ()
+    critical_pages: tuple[Match, ...] = ()
+    tags: tuple[Tag, ...] = ()
+    extractors: tuple[Extractor, ...] = ()
+    known_offenders: tuple[Offenders, ...] = ()
+    exemptions: tuple[Exemption, ...] = ()
+    policies: tuple[Policy, ...] = ()
+
+    @property
+    def digest(self) -> str:
+        """Equal for equal rules, wherever they came from."""
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:12]
+
+    @property
+    def secret_headers(self) -> tuple[str, ...]:
+        """The headers that parsing must keep for exemptions."""
+        return tuple(sorted({e.header for e in enabled(self.exemptions) if e.header}))
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        for section, value in self:
+            if isinstance(value, tuple):
+                names = Counter(item.name for item in value if isinstance(item, Entry | Site))
+                if twice := [name for name, count in names.items() if count > 1]:
+                    raise ValueError(f"{section}: more than one is named {twice[0]!r}")
+        extracted = {extractor.into for extractor in self.extractors}
+        if unknown := [name for name in self.query_fields if name not in extracted]:
+            raise ValueError(f"query_fields: no extractor fills {unknown[0]!r}")
+        return self
+
+
+def enabled(entries: Iterable[E]) -> list[E]:
+    return [entry for entry in entries if entry.enabled]

@@ -1,0 +1,1 @@
+"""Where rule sets come from: presets, files and the store."""
