@@ -1,0 +1,1 @@
+"""Jobs: read, call the pipeline's functions, write."""

@@ -1,0 +1,41 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from crawlwall.settings import load_settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    """No test sees or touches the settings and state of the person who runs it."""
+    folder = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("CRAWLWALL_") and name != "CRAWLWALL_TEST_DATA":
+                patch.delenv(name)
+        patch.setenv("CRAWLWALL_HOME", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def spark(home):
+    from crawlwall_jobs.session import spark_session
+
+    with spark_session(load_settings()) as session:
+        yield session
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """A folder with real logs under `logs/` and other projects' samples under `formats/`."""
+    folder = os.environ.get("CRAWLWALL_TEST_DATA")
+    if not folder:
+        pytest.skip("CRAWLWALL_TEST_DATA does not name a folder of public logs")
+    return Path(folder).absolute()
