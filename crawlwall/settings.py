@@ -5,11 +5,22 @@ import secrets
 import tempfile
 import tomllib
 from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from crawlwall.model.errors import UsageError
+
+LOOPBACK = "127.0.0.1"
+
+Port = Annotated[int, Field(ge=1, le=65535)]
+
+_SCHEMES = {
+    "mysql_url": ("mysql", "mysql+pymysql", "mariadb", "mariadb+pymysql"),
+    "redis_url": ("redis", "rediss"),
+}
 
 
 class Settings(BaseSettings):
@@ -20,6 +31,45 @@ class Settings(BaseSettings):
     spark_memory: str = Field(default="2g", pattern=r"^[0-9]+[mg]$")
     json_fields: dict[str, str] = {}
     """For JSON logs: a request's field, and the key that holds it."""
+
+    mysql_url: SecretStr | None = None
+    """The user's own MySQL or MariaDB, in place of the one that `crawlwall up` runs."""
+    redis_url: SecretStr | None = None
+    """The same for Redis."""
+    # Not the usual ports: installing Debian's packages starts servers on those.
+    mysql_port: Port = 28306
+    redis_port: Port = 28379
+    airflow_port: Port = 28080
+
+    @field_validator("mysql_url", "redis_url")
+    @classmethod
+    def _names_a_server(cls, url: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        if url is None:
+            return None
+        schemes = _SCHEMES[str(info.field_name)]
+        try:
+            parts = urlsplit(url.get_secret_value())
+            if parts.scheme in schemes and parts.hostname and parts.port != 0:
+                return url
+        except ValueError:
+            pass  # Its message can quote a piece of the password.
+        raise ValueError(
+            f"write it as {schemes[0]}://USER:PASSWORD@HOST:PORT/DATABASE, "
+            "with any punctuation in the password percent-encoded"
+        )
+
+    def database_url(self) -> str:
+        """SQLAlchemy's URL for the MySQL in use, with its password."""
+        if self.mysql_url:
+            return "mysql+pymysql://" + self.mysql_url.get_secret_value().partition("://")[2]
+        login = f"crawlwall:{self.secret('mysql-password')}"
+        return f"mysql+pymysql://{login}@{LOOPBACK}:{self.mysql_port}/crawlwall?charset=utf8mb4"
+
+    def redis_address(self) -> str:
+        """The URL of the Redis in use, with its password."""
+        if self.redis_url:
+            return self.redis_url.get_secret_value()
+        return f"redis://:{self.secret('redis-password')}@{LOOPBACK}:{self.redis_port}/0"
 
     def secret(self, name: str) -> str:
         """A random secret of this installation, made on first use and readable by its owner."""

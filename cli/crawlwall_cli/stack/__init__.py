@@ -1,0 +1,1 @@
+"""The local stack: one module per service, run by supervisord on loopback."""

@@ -1,0 +1,97 @@
+"""MariaDB: the record of rules and decisions."""
+
+import os
+import shutil
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from crawlwall.settings import LOOPBACK
+from crawlwall_cli.stack.service import (
+    Program,
+    Service,
+    find_program,
+    run_once,
+    without_login,
+    write_private,
+)
+
+_PACKAGE = "mariadb-server"
+_SMALL_LOG = "--innodb-log-file-size=32M"
+
+
+class MySql(Service):
+    name = "mysql"
+
+    @property
+    def local(self) -> bool:
+        return self.settings.mysql_url is None
+
+    @property
+    def url(self) -> str:
+        if self.local:
+            return f"mysql://{LOOPBACK}:{self.settings.mysql_port}/crawlwall"
+        return without_login(self.settings.database_url())
+
+    @property
+    def ports(self) -> dict[str, int]:
+        return {"mysql_port": self.settings.mysql_port}
+
+    def programs(self) -> list[Program]:
+        command = [
+            find_program("mariadbd", _PACKAGE),
+            "--no-defaults",
+            f"--datadir={self.folder / 'data'}",
+            f"--init-file={self.folder / 'account.sql'}",
+            f"--bind-address={LOOPBACK}",
+            f"--port={self.settings.mysql_port}",
+            # Relative to the data folder, since a socket's whole path must fit in 107 bytes.
+            "--socket=mysql.sock",
+            "--skip-name-resolve",
+            "--character-set-server=utf8mb4",
+            "--max-allowed-packet=64M",
+            _SMALL_LOG,
+            *(["--user=root"] if os.geteuid() == 0 else []),
+        ]
+        return [Program(self.name, command, self.folder)]
+
+    def prepare(self) -> None:
+        if not (self.folder / "data").exists():
+            self._create_data()
+        account = f"'crawlwall'@'{LOOPBACK}'"
+        password = self.settings.secret("mysql-password")
+        write_private(
+            self.folder / "account.sql",
+            "CREATE DATABASE IF NOT EXISTS crawlwall CHARACTER SET utf8mb4;\n"
+            f"CREATE OR REPLACE USER {account} IDENTIFIED BY '{password}';\n"
+            f"GRANT ALL PRIVILEGES ON *.* TO {account};\n",
+        )
+
+    def _create_data(self) -> None:
+        """Under another name at first, so that an interrupted start leaves no half database."""
+        draft = self.folder / "draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        installer = find_program("mariadb-install-db", _PACKAGE)
+        # The installer is a shell script that splits an absolute path at its spaces.
+        command = [installer, "--no-defaults", "--datadir=./draft", "--skip-test-db", _SMALL_LOG]
+        run_once(Program("mariadb-install-db", command, self.folder))
+        draft.rename(self.folder / "data")
+
+    def problem(self, timeout: float) -> str | None:
+        import pymysql
+
+        # Not through SQLAlchemy, whose import alone takes a quarter of `status`'s second.
+        url = urlsplit(self.settings.database_url())
+        tls = {name: value for name, value in parse_qsl(url.query) if name.startswith("ssl_")}
+        try:
+            pymysql.connect(
+                host=url.hostname,
+                port=url.port or 3306,
+                user=unquote(url.username or ""),
+                password=unquote(url.password or ""),
+                database=unquote(url.path[1:]) or None,
+                connect_timeout=timeout,
+                read_timeout=timeout,
+                **tls,
+            ).close()
+        except (pymysql.MySQLError, OSError) as error:
+            return str(error.args[-1])
+        return None

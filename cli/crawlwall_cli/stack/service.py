@@ -1,0 +1,104 @@
+"""What a service must say about itself to be part of the stack."""
+
+import os
+import shutil
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+from urllib.parse import urlsplit
+
+from crawlwall.model.errors import CrawlwallError
+from crawlwall.settings import Settings
+
+
+@dataclass(frozen=True)
+class Program:
+    """A process that stays in the foreground. Secrets go in `environment`, never in `command`."""
+
+    name: str
+    command: Sequence[str]
+    folder: Path
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+class Service(ABC):
+    name: ClassVar[str]
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.folder = settings.home / self.name
+
+    @property
+    def local(self) -> bool:
+        """False when a setting names the user's own server, which is checked but never run."""
+        return True
+
+    @property
+    @abstractmethod
+    def url(self) -> str:
+        """Where it answers, without a password."""
+
+    @property
+    @abstractmethod
+    def ports(self) -> dict[str, int]:
+        """The ports it listens on, by the name of their setting."""
+
+    @abstractmethod
+    def programs(self) -> list[Program]:
+        """What to run. Raises CrawlwallError when something is not installed."""
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Write configuration and first data into `folder`. Called before every start."""
+
+    @abstractmethod
+    def problem(self, timeout: float) -> str | None:
+        """Why it cannot be used right now; None when it is healthy."""
+
+
+def find_program(name: str, debian_package: str) -> str:
+    # Debian keeps servers in /usr/sbin, which is not on an ordinary user's PATH.
+    found = shutil.which(name) or shutil.which(name, path="/usr/local/sbin:/usr/sbin")
+    if not found:
+        raise CrawlwallError(
+            f"{name} is not installed. On Debian or Ubuntu: sudo apt-get install {debian_package}"
+        )
+    return found
+
+
+def run_once(program: Program) -> None:
+    """Run a step of `prepare` to its end."""
+    done = subprocess.run(
+        program.command,
+        cwd=program.folder,
+        env={**inherited_environment(), **program.environment},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    )
+    if done.returncode:
+        raise CrawlwallError(f"{program.name} failed:\n{last_lines(done.stdout)}")
+
+
+def inherited_environment() -> dict[str, str]:
+    """Without the variables of the user's own Airflow, which would point ours at its database."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")}
+
+
+def write_private(path: Path, text: str) -> None:
+    path.touch(mode=0o600)
+    path.write_text(text, "utf-8", errors="surrogateescape")
+
+
+def last_lines(text: str) -> str:
+    return "\n".join(text.strip().splitlines()[-12:])
+
+
+def without_login(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme.partition('+')[0]}://{parts.netloc.rpartition('@')[2]}{parts.path}"
