@@ -2,9 +2,12 @@
 
 import ipaddress
 from enum import StrEnum, auto
+from socket import AF_INET, AF_INET6, inet_ntop, inet_pton
 from typing import Annotated
 
 from pydantic import AfterValidator
+
+_PREFIX_LENGTHS = {str(length): length for length in range(129)}
 
 
 class Shield(StrEnum):
@@ -22,10 +25,28 @@ class Shield(StrEnum):
 
 def canonical_range(text: str) -> str:
     """One spelling for an address or CIDR range, always with its prefix length."""
+    # The C library takes the everyday spellings, ten times as fast as `ipaddress` does.
+    address, slash, prefix = text.partition("/")
+    family, bits = (AF_INET6, 128) if ":" in address else (AF_INET, 32)
+    try:
+        packed = inet_pton(family, address)
+        length = _PREFIX_LENGTHS[prefix] if slash else bits
+        usual = inet_ntop(family, packed)
+        plain = usual == address if bits == 32 else "." not in usual + address
+        if plain and not int.from_bytes(packed) & ((1 << bits - length) - 1):
+            return f"{usual}/{length}"
+    except (OSError, ValueError, KeyError):
+        pass
+    return _unusual_range(text)
+
+
+def _unusual_range(text: str) -> str:
     try:
         interface = ipaddress.ip_interface(text.strip())
     except ValueError:
-        raise ValueError(f"{text!r} is not an address or a range such as 192.0.2.0/24") from None
+        interface = None
+    if interface is None or "%" in text:
+        raise ValueError(f"{text[:60]!r} is not an address or a range such as 192.0.2.0/24")
     network = interface.network
     if interface.ip != network.network_address:
         raise ValueError(f"{text} is ambiguous: write {interface.ip} or {network}")

@@ -1,7 +1,7 @@
-"""Lengths of time as people write them: `500ms`, `6s`, `5m`, `1h30m`, `7d`."""
+"""Instants, and lengths of time as people write them: `500ms`, `6s`, `5m`, `1h30m`, `7d`."""
 
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 from pydantic import BeforeValidator, PlainSerializer
@@ -17,7 +17,9 @@ def parse_duration(value: object) -> timedelta:
     else:
         text = str(value).strip().lower()
         if not text or _PART.sub("", text):
-            raise ValueError(f"{value!r} is not a duration; write it like 6s, 5m, 1h or 7d")
+            raise ValueError(
+                f"{str(value)[:60]!r} is not a duration; write it like 6s, 5m, 1h or 7d"
+            )
         total = sum(int(count) * _UNITS_MS[unit] for count, unit in _PART.findall(text))
         length = timedelta(milliseconds=min(total, millis(LONGEST) + 1))
     if not timedelta(0) < length <= LONGEST:
@@ -39,6 +41,23 @@ def millis(length: timedelta) -> int:
     return length // timedelta(milliseconds=1)
 
 
+def parse_instant(value: object) -> datetime:
+    """In UTC, to the second. A time without a zone could be a day off, so it is refused."""
+    try:
+        instant = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
+        if instant.tzinfo:
+            return instant.astimezone(UTC).replace(microsecond=0)
+    except (ValueError, OverflowError):
+        raise ValueError(
+            f"{str(value)[:60]!r} is not a time; write it like 2030-01-31T18:00:00Z"
+        ) from None
+    raise ValueError(
+        f"{value} does not say at what time in which zone; write {instant.isoformat()}Z for UTC, "
+        "or end it with an offset such as +08:00"
+    )
+
+
+Instant = Annotated[datetime, BeforeValidator(parse_instant)]
 Duration = Annotated[
     timedelta, BeforeValidator(parse_duration), PlainSerializer(format_duration, when_used="json")
 ]

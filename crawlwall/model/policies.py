@@ -15,7 +15,7 @@ from crawlwall.model.indicators import INDICATORS
 MAX_OVERLAP = 600
 """The most panes one window may hold. Work grows with it."""
 
-Number = Annotated[int, Field(ge=0, le=10**9, strict=True)]
+Number = Annotated[int, Field(ge=0, le=10**9)]
 
 
 class Scope(StrEnum):

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import timedelta
 from enum import StrEnum, auto
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AwareDatetime, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from crawlwall.model.addresses import Range
 from crawlwall.model.base import Data, Entry, Name, Note
-from crawlwall.model.durations import Duration
+from crawlwall.model.durations import Duration, Instant
 from crawlwall.model.patterns import Pattern
 from crawlwall.model.policies import Policy
 
@@ -90,8 +90,21 @@ class Exemption(Entry):
     header: HeaderName | None = None
     secret_sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
     """The digest of the header's value, so that rules hold no secret."""
-    expires: AwareDatetime | None = None
+    expires: Instant | None = None
     sites: tuple[Name, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _forgets_the_secret(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or "secret" not in data:
+            return data
+        rest = dict(data)
+        secret = rest.pop("secret")
+        if not isinstance(secret, str) or not secret.strip():
+            raise ValueError("`secret` must be text; put it in single quotes")
+        if rest.get("secret_sha256"):
+            raise ValueError("give `secret` or `secret_sha256`, not both")
+        return rest | {"secret_sha256": hashlib.sha256(secret.strip().encode()).hexdigest()}
 
     @model_validator(mode="after")
     def _matches_one_way(self) -> Self:
@@ -109,8 +122,14 @@ class Site(Data):
     hosts: tuple[Annotated[Name, StringConstraints(to_lower=True)], ...] = Field(min_length=1)
 
 
+def _known_format(number: int) -> int:
+    if number != 1:
+        raise ValueError(f"this Crawlwall reads format 1, not {number}")
+    return number
+
+
 class RuleSet(Data):
-    format: Literal[1] = 1
+    format: Annotated[int, AfterValidator(_known_format)] = 1
     name: Name = "custom"
     ipv4_network_prefix: Annotated[int, Field(ge=8, le=32)] = 24
     ipv6_network_prefix: Annotated[int, Field(ge=16, le=64)] = 48
