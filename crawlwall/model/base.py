@@ -1,11 +1,23 @@
 """What all rule data has in common."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
+from pydantic_core import InitErrorDetails
 
 Name = Annotated[str, StringConstraints(pattern=r"^[\w][\w.:-]*$", max_length=100)]
 Note = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
+
+
+def refuse(faults: Iterable[tuple[tuple[str | int, ...], str]]) -> None:
+    """In a validator: report each cause, if there are any, at its own place below the value."""
+    errors = [
+        InitErrorDetails(type="value_error", loc=place, input="", ctx={"error": cause})
+        for place, cause in faults
+    ]
+    if errors:
+        raise ValidationError.from_exception_data("rules", errors)
 
 
 class Data(BaseModel):

@@ -2,6 +2,7 @@
 
 import difflib
 import math
+from collections.abc import Collection
 from datetime import timedelta
 from enum import StrEnum, auto
 from typing import Annotated, Self
@@ -10,7 +11,7 @@ from pydantic import Field, field_validator, model_validator
 
 from crawlwall.model.base import Data, Entry, Name
 from crawlwall.model.durations import Duration, format_duration, millis
-from crawlwall.model.indicators import INDICATORS
+from crawlwall.model.indicators import INDICATORS, Kind
 
 MAX_OVERLAP = 600
 """The most panes one window may hold. Work grows with it."""
@@ -77,7 +78,12 @@ class Rule(Data):
     def _compares_one_way(self) -> Self:
         if (self.above is None) == (self.below is None):
             raise ValueError("give exactly one of `above` and `below`")
+        if self.below == 0 and self.enabled:
+            raise ValueError("`below: 0` can never hit, as the comparison is strict; write 1 for 0")
         return self
+
+    def hits(self, value: int) -> bool:
+        return value > self.limit if self.below is None else value < self.limit
 
     @property
     def limit(self) -> int:
@@ -109,6 +115,39 @@ class Policy(Entry):
     @property
     def active_rules(self) -> list[Rule]:
         return [rule for rule in self.rules if rule.enabled and rule.weight]
+
+    def best_score(self, unfed: Collection[str] = ()) -> int:
+        """The most that any traffic can score, when the `unfed` indicators observe nothing."""
+        score = 0
+        for name in {rule.indicator for rule in self.active_rules}:
+            rules = [rule for rule in self.active_rules if rule.indicator == name]
+            values = {0} if name in unfed else {0, *(rule.limit + 1 for rule in rules)}
+            if INDICATORS[name].kind is Kind.SMALLEST_GAP:
+                values = {gap for gap in values if gap < millis(self.window) and name not in unfed}
+            score += max((sum(r.weight for r in rules if r.hits(v)) for v in values), default=0)
+        return score
+
+    @model_validator(mode="after")
+    def _can_fire(self) -> Self:
+        if not self.enabled or self.best_score() >= self.threshold:
+            return self
+        total = sum(rule.weight for rule in self.active_rules)
+        too_long = [
+            rule.limit
+            for rule in self.active_rules
+            if INDICATORS[rule.indicator].kind is Kind.SMALLEST_GAP
+            and (rule.above or 0) + 1 >= millis(self.window)
+        ]
+        if total < self.threshold:
+            cause = f"the weights of its enabled rules add up to {total}"
+        elif too_long:
+            cause = (
+                f"no gap above {too_long[0]} ms fits in a window of {format_duration(self.window)}"
+                f", so it scores at most {self.best_score()}"
+            )
+        else:
+            cause = f"its rules contradict each other, so it scores at most {self.best_score()}"
+        raise ValueError(f"can never fire: {cause}, and its threshold is {self.threshold}")
 
     @model_validator(mode="after")
     def _spares_people(self) -> Self:

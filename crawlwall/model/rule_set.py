@@ -1,18 +1,18 @@
 """A rule set: everything an operator can tune, as one immutable value."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable
 from datetime import timedelta
 from enum import StrEnum, auto
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
 
+from crawlwall.model import coherence
 from crawlwall.model.addresses import Range
-from crawlwall.model.base import Data, Entry, Name, Note
+from crawlwall.model.base import Data, Entry, Name, Note, refuse
 from crawlwall.model.durations import Duration, Instant
-from crawlwall.model.patterns import Pattern
+from crawlwall.model.patterns import Pattern, can_start_with, check_searched, matches_everything
 from crawlwall.model.policies import Policy
 
 Token = Annotated[str, StringConstraints(pattern=r"^[^\s=&;]+$", max_length=100)]
@@ -33,11 +33,23 @@ class Subject(StrEnum):
     HOST = auto()
 
 
+def _check_path(key: str, pattern: str | None) -> None:
+    if pattern and not can_start_with(pattern, "/"):
+        cause = "can never match: it must fit the whole path, so start it with / or .*"
+        refuse([((key,), cause)])
+
+
 class Match(Entry):
     """A filter or a critical page."""
 
     field: Subject = Subject.PATH
     pattern: Pattern
+
+    @model_validator(mode="after")
+    def _can_match(self) -> Self:
+        if self.field is Subject.PATH:
+            _check_path("pattern", self.pattern)
+        return self
 
 
 class Tag(Match):
@@ -47,6 +59,14 @@ class Tag(Match):
     value: Name
     occurrences: Annotated[int, Field(ge=0, le=100)] | None = None
     """When given, the pattern must occur exactly this often, in place of matching as a whole."""
+
+    @model_validator(mode="after")
+    def _can_match(self) -> Self:
+        if self.occurrences is not None:
+            check_searched(self.pattern)
+        elif self.field is Subject.PATH:
+            _check_path("pattern", self.pattern)
+        return self
 
 
 class Extractor(Entry):
@@ -66,6 +86,7 @@ class Extractor(Entry):
 
     @model_validator(mode="after")
     def _names_one_value(self) -> Self:
+        _check_path("path", self.path)
         if self.json_path and self.xml_path:
             raise ValueError("give `json_path` or `xml_path`, not both")
         if self.source != "body" and not self.parameter:
@@ -112,6 +133,13 @@ class Exemption(Entry):
             raise ValueError("give exactly one of `ranges`, `path` and `header`")
         if bool(self.header) != bool(self.secret_sha256):
             raise ValueError("`header` and `secret_sha256` go together")
+        if self.secret_sha256 == hashlib.sha256(b"").hexdigest():
+            raise ValueError("`secret_sha256` is the digest of an empty secret")
+        _check_path("path", self.path)
+        everyone = "0.0.0.0/0" in self.ranges or "::/0" in self.ranges
+        everything = self.path and matches_everything(self.path, "/")
+        if (everyone or everything) and self.enabled and not (self.sites or self.expires):
+            raise ValueError("exempts every visitor; narrow it, or give `sites` or `expires`")
         return self
 
 
@@ -128,6 +156,13 @@ def _known_format(number: int) -> int:
     return number
 
 
+def _keeps_something(rule: Match) -> Match:
+    starting = "/" if rule.field in (Subject.PATH, Subject.TARGET) else ""
+    if rule.enabled and matches_everything(rule.pattern, starting):
+        raise ValueError(f"drops every request, since its pattern matches any {rule.field}")
+    return rule
+
+
 class RuleSet(Data):
     format: Annotated[int, AfterValidator(_known_format)] = 1
     name: Name = "custom"
@@ -139,13 +174,16 @@ class RuleSet(Data):
     query_fields: tuple[Name, ...] = ()
     """The extracted fields that together make one query for `distinct_queries`."""
     sites: tuple[Site, ...] = ()
-    filters: tuple[Match, ...] = ()
+    filters: tuple[Annotated[Match, AfterValidator(_keeps_something)], ...] = ()
     critical_pages: tuple[Match, ...] = ()
     tags: tuple[Tag, ...] = ()
     extractors: tuple[Extractor, ...] = ()
     known_offenders: tuple[Offenders, ...] = ()
-    exemptions: tuple[Exemption, ...] = ()
-    policies: tuple[Policy, ...] = ()
+    exemptions: tuple[Annotated[Exemption, AfterValidator(coherence.names_sites)], ...] = ()
+    policies: tuple[
+        Annotated[Policy, AfterValidator(coherence.names_sites), AfterValidator(coherence.is_fed)],
+        ...,
+    ] = ()
 
     @property
     def digest(self) -> str:
@@ -157,16 +195,27 @@ class RuleSet(Data):
         """The headers that parsing must keep for exemptions."""
         return tuple(sorted({e.header for e in enabled(self.exemptions) if e.header}))
 
+    @field_validator("*")
+    @classmethod
+    def _names_differ(cls, section: Any) -> Any:
+        if isinstance(section, tuple) and section and isinstance(section[0], Entry | Site):
+            refuse(coherence.repeated_names(section))
+        return section
+
+    @field_validator("sites")
+    @classmethod
+    def _hosts_differ(cls, sites: tuple[Site, ...]) -> tuple[Site, ...]:
+        refuse(coherence.shared_hosts(sites))
+        return sites
+
     @model_validator(mode="after")
-    def _holds_together(self) -> Self:
-        for section, value in self:
-            if isinstance(value, tuple):
-                names = Counter(item.name for item in value if isinstance(item, Entry | Site))
-                if twice := [name for name, count in names.items() if count > 1]:
-                    raise ValueError(f"{section}: more than one is named {twice[0]!r}")
+    def _queries_are_extracted(self) -> Self:
         extracted = {extractor.into for extractor in self.extractors}
-        if unknown := [name for name in self.query_fields if name not in extracted]:
-            raise ValueError(f"query_fields: no extractor fills {unknown[0]!r}")
+        refuse(
+            (("query_fields", place), f"no extractor fills {name!r}")
+            for place, name in enumerate(self.query_fields)
+            if name not in extracted
+        )
         return self
 
 
