@@ -1,0 +1,92 @@
+"""Surveyed logs as Spark frames of numbered lines.
+
+Spark's own text reader runs out of memory on a huge line, hides names that begin with `_` or `.`,
+takes brackets for globs and cannot number lines, so Python workers do the reading.
+"""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import pairwise
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from crawlwall.logs.formats.base import Format
+from crawlwall.logs.spans import SCHEMA, Cut, Span, read_tasks
+from crawlwall.logs.survey import LogFile, Section, Survey
+from crawlwall.model.errors import CrawlwallError
+
+MAX_TASK_BYTES = 256 * 1024 * 1024
+MIN_TASK_BYTES = 1024 * 1024
+# A task unpacks and discards all that lies before its span. That is quick for gzip and zstd, but
+# bzip2 and xz unpack little faster than lines are parsed.
+MAX_SPANS = {None: 8, "gzip": 8, "zstd": 8, "bzip2": 1, "xz": 2}
+
+
+def read_lines(spark: SparkSession, survey: Survey) -> list[tuple[Format, DataFrame]]:
+    """For each format, `source`, `line`, `text` and `too_long`, in the order of files and lines."""
+    # Sources are printable, so none holds a line end. One literal is much quicker to send than
+    # thousands, and rows cross from Python with a number instead of a path.
+    sources = F.split(F.lit("\n".join(file.source for file in survey.files)), "\n")
+    frames = []
+    for layout, tasks in plan(survey, spark.sparkContext.defaultParallelism).items():
+        numbers = spark.range(len(tasks), numPartitions=len(tasks))
+        lines = numbers.mapInArrow(partial(read_tasks, tasks), SCHEMA)
+        source = F.get(sources, F.col("file")).alias("source")
+        frames.append((layout, lines.select(source, "line", "text", "too_long")))
+    return frames
+
+
+@contextmanager
+def reading_errors() -> Iterator[None]:
+    """Wrap Spark actions in this, and a file that fails in a worker raises its own error."""
+    try:
+        yield
+    except CrawlwallError:
+        raise
+    except Exception as error:
+        said = re.search(
+            r"^crawlwall\.[\w.]+\.(?:CrawlwallError|DamagedArchive): (.+)", str(error), re.M
+        )
+        if not said:
+            raise
+        raise CrawlwallError(said[1]) from None
+
+
+def plan(survey: Survey, parallelism: int) -> dict[Format, list[list[Span]]]:
+    """For each format, tasks of about equal size."""
+    steps: dict[Format, list[Span]] = defaultdict(list)
+    for number, file in enumerate(survey.files):
+        for section in file.sections:
+            cuts = pairwise(_usable_cuts(file, section, parallelism))
+            steps[section.format] += (Span(number, file.origin, *pair) for pair in cuts)
+    return {layout: _share_out(spans, parallelism) for layout, spans in steps.items()}
+
+
+def _usable_cuts(file: LogFile, section: Section, parallelism: int) -> list[Cut]:
+    if file.origin.size is not None:
+        return section.cuts
+    parts = min(parallelism, MAX_SPANS[file.origin.packing])
+    first_in_part = {cut.offset * parts // file.bytes: cut for cut in reversed(section.cuts)}
+    return sorted({*first_in_part.values(), section.cuts[-1]})
+
+
+def _share_out(steps: list[Span], parallelism: int) -> list[list[Span]]:
+    total = sum(step.end.offset - step.start.offset for step in steps)
+    count = parallelism * math.ceil(total / MAX_TASK_BYTES / parallelism)
+    count = min(count, math.ceil(total / MIN_TASK_BYTES))
+    tasks: dict[int, list[Span]] = defaultdict(list)
+    done = 0
+    for step in steps:
+        size = step.end.offset - step.start.offset
+        task = tasks[min((done + size // 2) * count // total, count - 1)]
+        if task and (task[-1].file, task[-1].end) == (step.file, step.start):
+            task[-1] = task[-1]._replace(end=step.end)
+        else:
+            task.append(step)
+        done += size
+    return list(tasks.values())
