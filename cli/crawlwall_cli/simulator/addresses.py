@@ -1,0 +1,69 @@
+"""Addresses for visitors: public-looking, never a CDN's or a search engine's, and never reused."""
+
+from collections.abc import Callable
+from ipaddress import IPv4Network
+from itertools import chain
+from random import Random
+
+from crawlwall.logs.known_ranges import PRIVATE, cdn_ranges, search_engine_ranges
+
+IPV6_SHARE = 0.13
+"""Of people. A crawler that rotates its address brings the share of all clients to about 15%."""
+_FIRST_OCTETS = (24, 27, 36, 42, 58, 60, 61, 71, 73, 78, 79, 82, 86, 92, 112, 117, 120, 183, 223)
+_IPV6_PROVIDERS = ("2003:e5", "2408:8207", "240e:3b1", "2601:646", "2a01:cb00", "2a02:8108")
+_BLOCKS = 600
+"""How many /16 blocks visitors come from. That is room for 39 million of them."""
+_STRIDE = 2_654_435_761
+"""A prime, so that its multiples reach every place once with no record of those already taken."""
+
+
+class Addresses:
+    def __init__(self, random: Random) -> None:
+        self._random = random
+        self._blocks = random.sample(_free_blocks(), _BLOCKS)
+        self._taken = random.randrange(1 << 32)
+        self._residents: dict[str, str] = {}
+        self.unlabelled: set[str] = set()
+        """Handed out, and not yet in the log."""
+
+    def visitor(self) -> str:
+        if self._random.random() < IPV6_SHARE:
+            return self.within(self.ipv6_subnet())
+        return self.ipv4()
+
+    def ipv4(self) -> str:
+        place, host = divmod(self._next() % (_BLOCKS * 256 * 254), 254)
+        return self._hand_out(f"{self._blocks[place >> 8]}.{place & 255}.{host + 1}")
+
+    def ipv6_subnet(self) -> str:
+        """The first half of an address. No group is zero, so the spelling is the canonical one."""
+        site, subnet = divmod(self._next() % 0xFFFF**2, 0xFFFF)
+        return f"{self._random.choice(_IPV6_PROVIDERS)}:{site + 1:x}:{subnet + 1:x}"
+
+    def within(self, subnet: str) -> str:
+        groups = (f"{self._random.randint(1, 0xFFFF):x}" for _ in range(4))
+        return self._hand_out(":".join((subnet, *groups)))
+
+    def resident(self, name: str, make: Callable[[], str] | None = None) -> str:
+        """The one address of a client that comes back again and again."""
+        if name not in self._residents:
+            self._residents[name] = self._hand_out((make or self.ipv4)())
+        return self._residents[name]
+
+    def _next(self) -> int:
+        self._taken += 1
+        return self._taken * _STRIDE
+
+    def _hand_out(self, address: str) -> str:
+        self.unlabelled.add(address)
+        return address
+
+
+def _free_blocks() -> list[str]:
+    known = chain(PRIVATE, *cdn_ranges().values(), *search_engine_ranges().values())
+    touched = {
+        block
+        for network in (IPv4Network(text) for text in known if ":" not in text)
+        for block in range(int(network[0]) >> 16, (int(network[-1]) >> 16) + 1)
+    }
+    return [f"{a}.{b}" for a in _FIRST_OCTETS for b in range(256) if a << 8 | b not in touched]
