@@ -89,7 +89,8 @@ def _search(browser: Browser) -> None:
     if visit.chance(0.25):
         browser.open("/passenger.html")
         visit.wait(30, 180)
-        browser.post(trip.booking, trip.form({"phone": site.any_phone(visit.random)}))
+        flight, mobile = f"XA{visit.between(3000, 3999)}", site.any_phone(visit.random)
+        browser.post(trip.booking, trip.form({"flightno": flight, "mobile": mobile}))
         if visit.chance(0.7):
             visit.wait(1, 3)
             browser.open("/pay.html", "/i/cards.png")
