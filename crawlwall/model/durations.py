@@ -20,11 +20,16 @@ def parse_duration(value: object) -> timedelta:
             raise ValueError(
                 f"{str(value)[:60]!r} is not a duration; write it like 6s, 5m, 1h or 7d"
             )
-        total = sum(int(count) * _UNITS_MS[unit] for count, unit in _PART.findall(text))
-        length = timedelta(milliseconds=min(total, millis(LONGEST) + 1))
+        length = read_duration(text)
     if not timedelta(0) < length <= LONGEST:
         raise ValueError(f"a duration is between 1ms and {format_duration(LONGEST)}, not {value}")
     return length
+
+
+def read_duration(text: str) -> timedelta:
+    """Without checks."""
+    total = sum(int(count) * _UNITS_MS[unit] for count, unit in _PART.findall(text))
+    return timedelta(milliseconds=min(total, millis(timedelta.max)))
 
 
 def format_duration(length: timedelta) -> str:

@@ -15,7 +15,7 @@ from crawlwall.model.durations import Duration, Instant
 from crawlwall.model.patterns import Pattern, can_start_with, check_searched, matches_everything
 from crawlwall.model.policies import Policy
 
-Token = Annotated[str, StringConstraints(pattern=r"^[^\s=&;]+$", max_length=100)]
+Token = Annotated[str, StringConstraints(pattern=r"^[^\s=&;,]+$", max_length=100)]
 """The name of a cookie or parameter."""
 HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9-]{1,100}$", to_lower=True)]
 E = TypeVar("E", bound=Entry)

@@ -22,7 +22,7 @@ _SHAPES = {
     "secret_sha256": "64 lower-case hexadecimal digits; a file may give the plain `secret`",
     "json_path": "a path such as $.trip.legs[0].from",
     "xml_path": "a path such as /trip/from or /trip/@date",
-    "parameter": "one name, without spaces, `=`, `&` or `;`",
+    "parameter": "one name, without spaces, commas, `=`, `&` or `;`",
 }
 _SHAPES |= dict.fromkeys(("group", "value", "into", "sites", "query_fields"), _SHAPES["name"])
 _SHAPES |= dict.fromkeys(("session_cookies", "user_cookies"), _SHAPES["parameter"])

@@ -77,6 +77,7 @@ class Document:
             raise YamlError(_line(event), f"nested more than {MAX_DEPTH} deep")
         aliased_before = self._aliased
         value: Any
+        end: Any
         if type(event) is yaml.ScalarEvent:
             value, end = None if not event.style and event.value in _BLANKS else event.value, event
         elif type(event) is yaml.SequenceStartEvent:
@@ -119,7 +120,7 @@ class Document:
             else:
                 mapping[key], mapping.lines[key] = value, line
         merged = mapping.get("<<")
-        parents = merged if isinstance(merged, list) else [merged]
+        parents: list[Any] = merged if isinstance(merged, list) else [merged]
         if all(isinstance(parent, _Mapping) for parent in parents) and parents:
             del mapping["<<"]
             for parent in parents:

@@ -1,0 +1,1 @@
+"""Rules in MySQL: tables that people edit, and the immutable versions that jobs run."""

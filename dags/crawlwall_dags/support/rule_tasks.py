@@ -1,0 +1,41 @@
+"""The task of `crawlwall_rule_refresh`."""
+
+from contextlib import closing
+from typing import Any
+
+from airflow.sdk import Connection
+from airflow.sdk.exceptions import AirflowFailException
+
+from crawlwall.model.errors import CrawlwallError
+
+MYSQL, REDIS = "crawlwall_mysql", "crawlwall_redis"
+
+
+def refresh(dag_run: Any) -> str:
+    """Returns the stamp of the version in force."""
+    from airflow.providers.mysql.hooks.mysql import MySqlHook
+
+    from crawlwall.rules.notices import Notices
+    from crawlwall.rules.refresh import refresh as refresh_rules
+    from crawlwall.rules.store.database import Database, OutageError
+    from crawlwall.rules.store.store import RuleStore
+
+    store = RuleStore(Database.through(MySqlHook(mysql_conn_id=MYSQL).get_conn, MYSQL))
+    redis = Connection.get(REDIS)
+    notices = Notices.to(
+        host=redis.host,
+        port=redis.port or 6379,
+        username=redis.login or None,
+        password=redis.password or None,
+        db=redis.extra_dejson.get("db", 0),
+        ssl=redis.extra_dejson.get("ssl", False),
+    )
+    triggered = dag_run.run_type == "manual"
+    requested_by = (dag_run.triggering_user_name or "Airflow")[:100] if triggered else None
+    try:
+        with closing(store), closing(notices):
+            return refresh_rules(store, notices, requested_by).stamp
+    except OutageError:
+        raise
+    except CrawlwallError as error:
+        raise AirflowFailException(str(error)) from None
