@@ -1,0 +1,1 @@
+"""Whole-process benchmarks. Run `python -m benchmarks --help` from the checkout."""
