@@ -1,0 +1,86 @@
+"""Have Great Expectations evaluate checks on a frame with one row per source."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from string import Template
+
+import pandas as pd
+
+from crawlwall_quality.checks import Definition
+from crawlwall_quality.deferred import deferred
+
+# Only expectations about distributions use these two, which take 1.6 s of a 5.1 s import.
+with deferred("altair", "scipy.stats"):
+    import great_expectations as gx
+    from great_expectations.core import ExpectationValidationResult
+    from great_expectations.data_context.types.base import (
+        DataContextConfig,
+        InMemoryStoreBackendDefaults,
+        ProgressBarsConfig,
+    )
+    from great_expectations.datasource.fluent.interfaces import Batch
+    from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
+
+# It logs a trace for what it cannot evaluate; an evaluation's `fault` reports that instead.
+logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
+
+GX_VERSION = gx.__version__
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    definition: Definition
+    statement: str = ""
+    """The expectation as Great Expectations words it."""
+    failing: Sequence[int] = ()
+    """The rows that do not meet it."""
+    fault: str | None = None
+    """Why it has no result for every row."""
+
+    @property
+    def passed(self) -> bool:
+        return not self.failing and self.fault is None
+
+    @property
+    def closes_gate(self) -> bool:
+        return self.definition.closes_gate or self.fault is not None
+
+
+def evaluate(frame: pd.DataFrame, definitions: Sequence[Definition]) -> list[Evaluation]:
+    """One evaluation for each definition, whatever Great Expectations makes of it."""
+    config = DataContextConfig(
+        store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+        progress_bars=ProgressBarsConfig(globally=False),
+        analytics_enabled=False,
+    )
+    context = gx.get_context(project_config=config, mode="ephemeral")
+    asset = context.data_sources.add_pandas("profiles").add_dataframe_asset("sources")
+    batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
+    # Not as one suite, which drops an unknown expectation and is lost whole to an invalid one.
+    return [_evaluate(batch, len(frame), definition) for definition in definitions]
+
+
+def _evaluate(batch: Batch, rows: int, definition: Definition) -> Evaluation:
+    arguments = {**definition.arguments, "catch_exceptions": False}
+    try:
+        expectation = ExpectationConfiguration(definition.expectation, arguments).to_domain_obj()
+        result = batch.validate(expectation, result_format="COMPLETE")
+    except Exception as error:
+        return Evaluation(definition, fault=" ".join(str(error).split()) or type(error).__name__)
+    failing = result.result.get("unexpected_index_list") or []
+    # It passes over empty values, and those rows would count as having met the expectation.
+    judged = result.result.get("element_count") == rows and not result.result.get("missing_count")
+    if not judged or bool(result.success) == bool(failing):
+        return Evaluation(definition, fault="Great Expectations did not judge every source")
+    return Evaluation(definition, _statement(result), failing)
+
+
+def _statement(result: ExpectationValidationResult) -> str:
+    result.render()
+    assert result.expectation_config
+    assert result.expectation_config.rendered_content
+    content = result.expectation_config.rendered_content[0].value
+    params: Mapping[str, Mapping[str, object]] = content.params or {}
+    values = {name: f"`{param['value']}`" for name, param in params.items()}
+    return Template(content.template or "").safe_substitute(values)
