@@ -1,0 +1,84 @@
+#!/usr/bin/env bash
+# Installs what is missing for the purposes named, and removes nothing.
+#
+#     scripts/setup.sh [scan] [stack] [tools] [tests] [bench]
+#
+# With none, it only makes sure of uv.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/system.sh
+
+OLDEST_UV=0.9
+
+# On Java 25, Spark 4.1 cannot open a file: its Hadoop calls a method that Java 23 withdrew.
+has_java() {
+    local version
+    version=$("${JAVA_HOME:+$JAVA_HOME/bin/}java" -version 2>&1) || return
+    [[ $version =~ version\ \"([0-9]+) ]] && ((BASH_REMATCH[1] >= 17 && BASH_REMATCH[1] < 23))
+}
+
+has_uv() {
+    local version
+    version=$(scripts/uv.sh --version) || return
+    printf '%s\n' "uv $OLDEST_UV" "$version" | sort --version-sort --check
+}
+
+has_python_headers() {
+    python3 -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
+}
+
+# The MySQL provider's driver is built from source.
+need_airflow() {
+    need "a C compiler" "gcc" has cc
+    need "the C library's headers" "libc6-dev" cc -E -include stdio.h -x c /dev/null
+    need "Python's headers" "python3-dev" has_python_headers
+    need "pkg-config" "pkg-config" has pkg-config
+    need "MariaDB's or MySQL's client headers" "libmariadb-dev" has mariadb_config mysql_config
+    extras=(--all-extras)
+}
+
+extras=()
+groups=(--no-dev)
+for purpose in "$@"; do
+    case $purpose in
+    scan)
+        # Debian 12 has only 17, Debian 13 21 and 25, and Ubuntu 22.04's default is 11.
+        need "Java 17 or 21${JAVA_HOME:+ in JAVA_HOME}" \
+            "openjdk-21-jre-headless openjdk-17-jre-headless" has_java
+        need "ps, for Spark's launcher" "procps" has ps
+        ;;
+    stack)
+        need_airflow
+        need "the MariaDB server" "mariadb-server" has mariadbd
+        need "the Redis server" "redis-server" has redis-server
+        ;;
+    tools)
+        need_airflow # mypy reads its types.
+        groups=()
+        ;;
+    tests)
+        need "Chromium, as chromium on PATH" "chromium chromium-browser" has chromium
+        need "git" "git" has git
+        ;;
+    bench) need "GoAccess" "goaccess" has goaccess ;;
+    *) fail "setup.sh knows no purpose called $purpose" ;;
+    esac
+done
+
+has_uv &>/dev/null ||
+    need "Python 3 with venv, to install uv" "python3-venv" python3 -c 'import ensurepip'
+install_missing
+
+if ! has_uv &>/dev/null; then
+    echo "Installing uv from PyPI into .tools/"
+    python3 -m venv .tools
+    .tools/bin/pip install --quiet --disable-pip-version-check "uv>=$OLDEST_UV"
+fi
+
+(($#)) || exit 0
+[[ -d .venv ]] || echo "Installing Python packages into .venv/, which takes a minute or two"
+# Where the system's Python is out of range, as Ubuntu 22.04's 3.10 is, uv fetches one of its own.
+# --inexact keeps other packages: removing pyspark-client would also delete files of pyspark.
+scripts/uv.sh sync --quiet --frozen --inexact ${extras[@]+"${extras[@]}"} ${groups[@]+"${groups[@]}"} ||
+    fail "uv could not install the Python packages; its message is above." \
+        "If it found no Python and could not download one, install Python 3.11, 3.12 or 3.13."
