@@ -1,0 +1,1 @@
+"""What the DAG files share or would be cluttered by. Airflow looks for no DAGs here."""

@@ -1,0 +1,16 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+
+def load_dags(python, folder):
+    """What Airflow finds in that Python's installation of Crawlwall."""
+    ours = {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")}
+    subprocess.run(
+        [python, "-P", Path(__file__).with_name("describe.py"), "found.json"],
+        cwd=folder,
+        env=ours | {"AIRFLOW_HOME": str(folder)},
+        check=True,
+    )
+    return json.loads((folder / "found.json").read_text())
