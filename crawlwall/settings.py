@@ -1,9 +1,11 @@
 """Settings: `CRAWLWALL_*` variables first, then `config.toml` in the home folder."""
 
 import os
+import re
 import secrets
 import tempfile
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -17,9 +19,14 @@ LOOPBACK = "127.0.0.1"
 
 Port = Annotated[int, Field(ge=1, le=65535)]
 
-_SCHEMES = {
-    "mysql_url": ("mysql", "mysql+pymysql", "mariadb", "mariadb+pymysql"),
-    "redis_url": ("redis", "rediss"),
+# For each setting: its schemes, its path, and an example.
+_URLS = {
+    "mysql_url": (
+        r"(mysql|mariadb)(\+pymysql)?",
+        r"/[^/]+",
+        "mysql://USER:PASSWORD@HOST:3306/NAME",
+    ),
+    "redis_url": (r"rediss?", r"(/[0-9]*)?", "redis://:PASSWORD@HOST:6379/0"),
 }
 
 
@@ -46,17 +53,14 @@ class Settings(BaseSettings):
     def _names_a_server(cls, url: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
         if url is None:
             return None
-        schemes = _SCHEMES[str(info.field_name)]
-        try:
+        scheme, path, example = _URLS[str(info.field_name)]
+        # The parser's own message can quote a piece of the password.
+        with suppress(ValueError):
             parts = urlsplit(url.get_secret_value())
-            if parts.scheme in schemes and parts.hostname and parts.port != 0:
+            shaped = re.fullmatch(scheme, parts.scheme) and re.fullmatch(path, parts.path)
+            if shaped and parts.hostname and parts.port != 0 and parts.netloc.count("@") < 2:
                 return url
-        except ValueError:
-            pass  # Its message can quote a piece of the password.
-        raise ValueError(
-            f"write it as {schemes[0]}://USER:PASSWORD@HOST:PORT/DATABASE, "
-            "with any punctuation in the password percent-encoded"
-        )
+        raise ValueError(f"write it like {example}, with the password percent-encoded")
 
     def database_url(self) -> str:
         """SQLAlchemy's URL for the MySQL in use, with its password."""
@@ -80,10 +84,9 @@ class Settings(BaseSettings):
             with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
                 draft.write(secrets.token_hex(24))
                 draft.flush()
-                try:
+                # If another process was first, both must use its value.
+                with suppress(FileExistsError):
                     os.link(draft.name, path)
-                except FileExistsError:
-                    pass  # Another process was first, and both must use the same value.
         return path.read_text().strip()
 
     def key_for_masking(self) -> bytes:

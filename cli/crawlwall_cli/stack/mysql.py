@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from crawlwall.settings import LOOPBACK
@@ -80,14 +81,14 @@ class MySql(Service):
 
         # Not through SQLAlchemy, whose import alone takes a quarter of `status`'s second.
         url = urlsplit(self.settings.database_url())
-        tls = {name: value for name, value in parse_qsl(url.query) if name.startswith("ssl_")}
+        tls: dict[str, Any] = {k: v for k, v in parse_qsl(url.query) if k.startswith("ssl_")}
         try:
             pymysql.connect(
                 host=url.hostname,
                 port=url.port or 3306,
                 user=unquote(url.username or ""),
                 password=unquote(url.password or ""),
-                database=unquote(url.path[1:]) or None,
+                database=unquote(url.path[1:]),
                 connect_timeout=timeout,
                 read_timeout=timeout,
                 **tls,

@@ -56,6 +56,6 @@ class Redis(Service):
                 retry=Retry(NoBackoff(), 0),
             ) as client:
                 client.ping()
-        except redis.RedisError as error:
+        except (redis.RedisError, TypeError, ValueError) as error:  # The last two: a bad option.
             return str(error)
         return None

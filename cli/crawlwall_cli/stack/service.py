@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sysconfig
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from typing import ClassVar
 from urllib.parse import urlsplit
 
 from crawlwall.model.errors import CrawlwallError
-from crawlwall.settings import Settings
+from crawlwall.settings import LOOPBACK, Settings
 
 
 @dataclass(frozen=True)
@@ -86,8 +87,16 @@ def run_once(program: Program) -> None:
 
 
 def inherited_environment() -> dict[str, str]:
-    """Without the variables of the user's own Airflow, which would point ours at its database."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")}
+    """What every program starts from. Unlike its own environment, a change restarts nothing."""
+    unproxied = os.environ.get("no_proxy", os.environ.get("NO_PROXY"))
+    return {
+        # The variables of the user's own Airflow would point ours at its database.
+        **{name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")},
+        # For spark-submit, when the virtual environment is not activated.
+        "PATH": os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()]),
+        # Services talk to each other over HTTP, which a company's proxy must not see.
+        "no_proxy": ",".join(filter(None, [LOOPBACK, unproxied])),
+    }
 
 
 def write_private(path: Path, text: str) -> None:

@@ -1,0 +1,134 @@
+"""Airflow on one machine: SQLite, the local executor and one login."""
+
+import base64
+import hashlib
+import json
+import os
+import sys
+from http.client import HTTPConnection, HTTPException
+from importlib.util import find_spec
+from pathlib import Path
+
+from crawlwall.model.errors import CrawlwallError
+from crawlwall.settings import LOOPBACK, Settings
+from crawlwall_cli.stack.connections import connections
+from crawlwall_cli.stack.service import Program, Service, find_program, run_once, write_private
+
+USER = "admin"
+
+_COMPONENTS = {
+    "api-server": [],
+    # The log server binds to every interface, whatever the settings. Logs are local files here.
+    "scheduler": ["--skip-serve-logs"],
+    "dag-processor": [],
+}
+
+
+class Airflow(Service):
+    name = "airflow"
+
+    @property
+    def url(self) -> str:
+        return f"http://{LOOPBACK}:{self.settings.airflow_port}"
+
+    @property
+    def ports(self) -> dict[str, int]:
+        return {"airflow_port": self.settings.airflow_port}
+
+    @property
+    def password(self) -> str:
+        return self.settings.secret("airflow-password")
+
+    def programs(self) -> list[Program]:
+        if not os.environ.get("JAVA_HOME"):
+            find_program("java", "default-jre-headless")
+        return [
+            self._python(f"airflow-{component}", "airflow", component, *options)
+            for component, options in _COMPONENTS.items()
+        ]
+
+    def prepare(self) -> None:
+        write_private(self.folder / "passwords.json", json.dumps({USER: self.password}))
+        # Otherwise Airflow writes one with every default, and a % in a path makes it unreadable.
+        (self.folder / "airflow.cfg").touch(mode=0o600)
+        run_once(self._python("Setting Airflow up", "crawlwall_cli.stack.airflow_setup"))
+
+    def problem(self, timeout: float) -> str | None:
+        connection = HTTPConnection(LOOPBACK, self.settings.airflow_port, timeout=timeout)
+        try:
+            connection.request("GET", "/api/v2/monitor/health")
+            health = json.load(connection.getresponse())
+        except (OSError, HTTPException, ValueError) as error:
+            return str(error)
+        finally:
+            connection.close()
+        for part in ("metadatabase", "scheduler", "dag_processor"):
+            if health.get(part, {}).get("status") != "healthy":
+                return f"its {part} is not healthy"
+        return None
+
+    def _python(self, name: str, module: str, *arguments: str) -> Program:
+        command = [sys.executable, "-P", "-m", module, *arguments]
+        return Program(name, command, self.folder, self._environment())
+
+    def _environment(self) -> dict[str, str]:
+        settings = [f"CRAWLWALL_{name.upper()}" for name in Settings.model_fields]
+        return {
+            # Inherited anyway; listed, a change in them restarts the stack.
+            **{name: os.environ[name] for name in settings if name in os.environ},
+            "CRAWLWALL_HOME": str(self.settings.home),
+            "AIRFLOW_HOME": str(self.folder),
+            "CONNECTIONS_OF_CRAWLWALL": json.dumps(connections(self.settings)),
+            "SPARK_HOME": str(_package_folder("pyspark")),
+            # Airflow renames its processes; this keeps the variable by which `down` knows them.
+            "SPT_NOENV": "1",
+            **{f"AIRFLOW__{name.upper()}": value for name, value in self._options().items()},
+        }
+
+    def _options(self) -> dict[str, str]:
+        from sqlalchemy import URL
+
+        logs = self.folder / "logs"
+        fernet = hashlib.sha256(self.settings.secret("airflow-fernet-key").encode()).digest()
+        return {
+            "core__dags_folder": str(_package_folder("crawlwall_dags")),
+            "core__dags_are_paused_at_creation": "False",
+            "core__load_examples": "False",
+            "core__parallelism": "4",
+            "core__hostname_callable": f"{__name__}.hostname",
+            "core__execution_api_server_url": f"{self.url}/execution/",
+            "core__simple_auth_manager_users": f"{USER}:admin",
+            "core__simple_auth_manager_passwords_file": str(self.folder / "passwords.json"),
+            "core__fernet_key": base64.urlsafe_b64encode(fernet).decode(),
+            "database__sql_alchemy_conn": str(
+                URL.create("sqlite", database=str(self.folder / "airflow.db"))
+            ),
+            "api__host": LOOPBACK,
+            "api__port": str(self.settings.airflow_port),
+            "api__instance_name": "Crawlwall",
+            "api__secret_key": self.settings.secret("airflow-secret-key"),
+            # Its pages load scripts from other sites.
+            "api__enable_swagger_ui": "False",
+            # HS512 wants 64 bytes or more.
+            "api_auth__jwt_secret": hashlib.sha512(
+                self.settings.secret("airflow-jwt-secret").encode()
+            ).hexdigest(),
+            # Airflow cannot work these three out itself when the path holds a %.
+            "core__plugins_folder": str(self.folder / "plugins"),
+            "logging__base_log_folder": str(logs),
+            "logging__dag_processor_child_process_log_directory": str(logs / "dag_processor"),
+            "logging__colored_console_log": "False",
+        }
+
+
+def hostname() -> str:
+    """Where Airflow asks for a running task's log, which must not be a name that DNS answers."""
+    return LOOPBACK
+
+
+def _package_folder(name: str) -> Path:
+    """Without importing it."""
+    spec = find_spec(name)
+    if spec is None or spec.origin is None:
+        raise CrawlwallError(f"the Python package {name} is broken; install Crawlwall again")
+    return Path(spec.origin).parent
