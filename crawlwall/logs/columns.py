@@ -1,5 +1,7 @@
 """Small expressions that parsing and cleaning share."""
 
+from datetime import UTC, datetime, timedelta
+
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
@@ -32,3 +34,8 @@ def percent_decoded(text: Column, byte: str = "[0-9A-Fa-f]{2}") -> Column:
     """Undo the escapes whose hex digits match `byte`. A `+` and any other `%` stay as they are."""
     protected = F.regexp_replace(text, f"%(?!{byte})", "%25")
     return F.url_decode(swap(protected, "+", "%2B"))
+
+
+def from_micros(micros: int) -> datetime:
+    """Times are fetched as `unix_micros`, since Spark gives Python the machine's local time."""
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=micros)

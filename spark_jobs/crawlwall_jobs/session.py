@@ -1,28 +1,129 @@
-"""The Spark session that every job runs in."""
+"""The Spark session that every job runs in. Importing this module does not import Spark."""
 
+import logging
 import os
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pyspark.sql import SparkSession
-
+from crawlwall.model.errors import CrawlwallError
 from crawlwall.settings import Settings
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_HEAP_PER_CORE_MB = 512
+_JAVA_HINT = "Spark needs Java 17 or 21, such as Debian's default-jre-headless."
+
+_JAVA_OPTIONS = (
+    "-XX:+UseParallelGC",
+    "-XX:-UsePerfData",
+    # The code generated for parsing is one method, larger than the JIT would otherwise take on.
+    "-XX:-DontCompileHugeMethods",
+    # Case rules and month names must not follow the machine's locale.
+    "-Duser.language=en",
+    "-Duser.country=US",
+    "-Duser.timezone=UTC",
+    "-Dfile.encoding=UTF-8",
+)
+
+_CONF = {
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
+    # One writer for each outcome, where Spark would sort all lines by it.
+    "spark.sql.maxConcurrentOutputFileWriters": "16",
+    "spark.sql.autoBroadcastJoinThreshold": "32m",
+    "spark.sql.objectHashAggregate.sortBased.fallbackThreshold": "4096",
+    "spark.sql.constraintPropagation.enabled": "false",
+    "spark.sql.ui.explainMode": "simple",
+    "spark.sql.maxPlanStringLength": "10000",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
+    "spark.python.unix.domain.socket.enabled": "true",
+    "spark.python.unix.domain.socket.dir": "/tmp",
+    "spark.buffer.size": str(2**20),
+    "spark.hadoop.parquet.block.size": str(32 * 2**20),
+    # No checksum and success files among the results.
+    "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
+    "spark.hadoop.mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
+}
+
+
+def launch_conf(settings: Settings) -> dict[str, str]:
+    """The settings for `spark-submit`. Some cannot be changed once the JVM runs."""
+    options = " ".join(_JAVA_OPTIONS)
+    return {
+        **_CONF,
+        "spark.driver.memory": f"{_heap_mb(settings)}m",
+        "spark.driver.extraJavaOptions": options,
+        "spark.executor.extraJavaOptions": options,
+    }
 
 
 @contextmanager
-def spark_session(settings: Settings, master: str | None = None) -> Iterator[SparkSession]:
+def spark_session(settings: Settings, master: str | None = None) -> Iterator["SparkSession"]:
+    """Join the JVM of `spark-submit`, or start a silent one that ends with the block."""
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    spark = (
-        SparkSession.builder.master(master or "local[*]")
-        .config("spark.ui.enabled", "false")
-        .config("spark.ui.showConsoleProgress", "false")
-        .config("spark.driver.host", "127.0.0.1")
-        .config("spark.driver.memory", settings.spark_memory)
-        .config("spark.sql.session.timeZone", "UTC")
-        .config("spark.sql.shuffle.partitions", "2")
-        .config("spark.sql.legacy.timeParserPolicy", "CORRECTED")
-        .getOrCreate()
-    )
-    yield spark
-    spark.stop()
+    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
+    cores = min(os.cpu_count() or 1, max(_heap_mb(settings) // _HEAP_PER_CORE_MB, 1))
+    with _joined() if submitted else _started(settings, master or f"local[{cores}]") as spark:
+        spark.conf.set("spark.sql.shuffle.partitions", spark.sparkContext.defaultParallelism)
+        yield spark
+
+
+@contextmanager
+def _joined() -> Iterator["SparkSession"]:
+    from pyspark.sql import SparkSession
+
+    with SparkSession.builder.config(map=dict(_CONF)).getOrCreate() as spark:
+        spark.sparkContext.setLogLevel("WARN")
+        yield spark
+
+
+@contextmanager
+def _started(settings: Settings, master: str) -> Iterator["SparkSession"]:
+    from pyspark import SparkConf, SparkContext
+    from pyspark.java_gateway import launch_gateway
+    from pyspark.sql import SparkSession
+
+    if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
+        raise CrawlwallError(f"Java is not installed. {_JAVA_HINT}")
+    local = master.startswith("local")
+    # Py4J logs a stack trace of its own for each call that Ctrl-C cuts short.
+    logging.getLogger().addHandler(logging.NullHandler())
+    with tempfile.TemporaryDirectory(prefix="crawlwall-") as scratch:
+        log = Path(scratch, "spark.log")
+        conf = SparkConf(loadDefaults=False).setAll(list(launch_conf(settings).items()))
+        conf.setAppName("crawlwall").setMaster(master).set("spark.log.level", "ERROR")
+        if local:
+            conf.set("spark.local.dir", scratch)
+            conf.set("spark.sql.warehouse.dir", scratch)
+            conf.set("spark.driver.host", "127.0.0.1")
+            os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        try:
+            with log.open("wb") as output:
+                gateway = launch_gateway(conf, {"stdout": output, "stderr": output})
+        except RuntimeError:
+            said = log.read_text(errors="replace").strip()[-600:]
+            raise CrawlwallError(f"Spark did not start. {_JAVA_HINT} It said:\n{said}") from None
+        with ExitStack() as cleanup:
+            # No task may outlive the block and write into a folder that is being removed.
+            cleanup.callback(gateway.proc.wait)
+            cleanup.callback(gateway.proc.kill)
+            yield cleanup.enter_context(SparkSession(SparkContext(conf=conf, gateway=gateway)))
+
+
+def _heap_mb(settings: Settings) -> int:
+    given = settings.spark_memory
+    megabytes = int(given[:-1]) * (1024 if given.endswith("g") else 1)
+    if "spark_memory" in settings.model_fields_set:
+        return megabytes
+    half_of_memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 21
+    return max(megabytes, min(_HEAP_PER_CORE_MB * (os.cpu_count() or 1), half_of_memory))

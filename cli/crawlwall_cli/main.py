@@ -1,0 +1,50 @@
+"""The entry point. Commands import Spark and other heavy libraries only when they run."""
+
+import signal
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from crawlwall.model.errors import CrawlwallError, UsageError
+from crawlwall_cli import parse, rules, scan, simulate, stack_commands
+from crawlwall_cli.terminal import say, warn
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    scan.scan,
+    parse.parse,
+    simulate.simulate,
+    stack_commands.up,
+    stack_commands.down,
+    stack_commands.status,
+):
+    app.command()(command)
+app.add_typer(rules.app, name="rules")
+
+
+@app.callback(invoke_without_command=True)
+def crawlwall(
+    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Find the crawlers in a site's traffic, explain why, and stop them."""
+    if show_version:
+        say(version("crawlwall"))
+
+
+def main() -> None:
+    # Unwind like Ctrl-C does, so that unfinished output is removed.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        app()
+    except (CrawlwallError, OSError) as error:
+        warn(f"Error: {error}", style="red")
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,134 @@
+"""Apply a rule set to parsed lines, and mask what is left of them."""
+
+import re
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from crawlwall.cleaning import extraction, listed, matching
+from crawlwall.cleaning.masking import Masker, token
+from crawlwall.cleaning.paths import with_path
+from crawlwall.cleaning.personal_data import secret_name
+from crawlwall.logs.parse import REQUEST_FIELDS
+from crawlwall.model.addresses import Shield
+from crawlwall.model.lines import Outcome
+from crawlwall.model.rule_set import RuleSet, enabled
+
+CLEANED_FIELDS = (
+    *REQUEST_FIELDS,
+    "client_key",
+    "path",
+    "direct",
+    "critical",
+    "known_offender",
+    "session",
+    "user",
+    "tags",
+    "fields",
+)
+FREE_TEXT = ("target", "path", "referer", "user_agent")
+"""What a visitor can fill with anything. Cookies, headers and bodies are not stored at all."""
+
+_DETAIL = (*FREE_TEXT, "method", "protocol", "status", "bytes", "direct", "client_key", "address")
+
+
+def clean(
+    parsed: DataFrame, rules: RuleSet, key: DataFrame, *, detail_of_filtered: bool = True
+) -> DataFrame:
+    """One row for each row of `parse`, with its `outcome`. `key` is from `masking.key_frame`.
+
+    A quarantined row has its `reason` and masked `text`. A caller that only counts filtered
+    requests can give up their detail, and saves the work of masking and storing it.
+    """
+    outcome = F.col("outcome")
+    frame = with_path(parsed).withColumn(
+        "outcome",
+        F.when(F.col("skip"), Outcome.SKIPPED.value)
+        .when(F.col("reason").isNotNull(), Outcome.QUARANTINED.value)
+        .when(matching.any_match(rules.filters), Outcome.FILTERED.value)
+        .otherwise(Outcome.KEPT.value),
+    )
+    detailed = outcome == Outcome.KEPT.value
+    if detail_of_filtered:
+        detailed |= outcome == Outcome.FILTERED.value
+    quarantined = outcome == Outcome.QUARANTINED.value
+    frame = frame.withColumns(
+        {
+            **{name: F.when(detailed, F.col(name)) for name in (*_DETAIL, "cookie", "body")},
+            "text": F.when(quarantined, F.col("text")),
+            "reason": F.when(quarantined, F.col("reason")),
+            "site": _site(rules),
+            "_detailed": detailed,
+            "_identity": F.when(
+                F.col("request_id").isNotNull(), F.xxhash64("time", "client", "method", "target")
+            ),
+        }
+    )
+    frame = _masked(_described(frame, rules).crossJoin(key), rules)
+    return frame.select(*CLEANED_FIELDS, "outcome", "reason", "text", "_identity")
+
+
+def flag_duplicates(cleaned: DataFrame) -> DataFrame:
+    """Of requests with one id, all but the first are duplicates.
+
+    They must also agree in time, client and target: some proxies let the visitor choose the id.
+    """
+    outcome = F.col("outcome")
+    identified = F.col("request_id").isNotNull() & outcome.isin(
+        Outcome.KEPT.value, Outcome.FILTERED.value
+    )
+    # Rows without an id are spread by their line, so that they do not all meet in one task.
+    identity = F.when(identified, F.col("_identity")).otherwise(F.col("line"))
+    copies = Window.partitionBy(identity, "request_id").orderBy("source", "line")
+    repeated = identified & (F.row_number().over(copies) > 1)
+    return cleaned.withColumn(
+        "outcome", F.when(repeated, Outcome.DUPLICATE.value).otherwise(outcome)
+    )
+
+
+def _site(rules: RuleSet) -> Column:
+    names = [F.lit(text) for site in rules.sites for h in site.hosts for text in (h, site.name)]
+    listed_as = F.try_element_at(F.create_map(*names), F.col("site")) if names else F.lit(None)
+    return F.coalesce(listed_as, F.col("site"))
+
+
+def _described(requests: DataFrame, rules: RuleSet) -> DataFrame:
+    detailed = F.col("_detailed")
+    exempt = F.when(detailed & listed.exempt(requests, rules.exemptions), Shield.EXEMPT.value)
+    requests = requests.withColumns(
+        {
+            "shield": F.coalesce(exempt, F.col("shield")),
+            "known_offender": listed.known_offender(requests, rules.known_offenders),
+            "critical": detailed & matching.any_match(rules.critical_pages),
+            "session": extraction.cookie(rules.session_cookies),
+            "user": extraction.cookie(rules.user_cookies),
+        }
+    )
+    requests = requests.withColumn("tags", F.when(detailed, matching.tags(rules.tags)))
+    return extraction.with_fields(requests, rules.extractors)
+
+
+def _masked(requests: DataFrame, rules: RuleSet) -> DataFrame:
+    masker = Masker((*rules.session_cookies, *rules.user_cookies))
+    columns = {name: masker.masked(F.col(name)) for name in (*FREE_TEXT, "text")}
+    columns |= {
+        name: F.when(F.col(name).isNotNull(), token(F.col(name))) for name in ("session", "user")
+    }
+    if extractors := enabled(rules.extractors):
+        # Taken out of its parameter, a secret is recognised only by where it came from.
+        secrets = [
+            extractor.into
+            for extractor in extractors
+            if _names_secret(extractor.json_path or extractor.xml_path or extractor.parameter)
+        ]
+        columns["fields"] = F.transform_values(
+            "fields",
+            lambda name, value: F.when(name.isin(secrets), token(value)).otherwise(
+                masker.masked(value)
+            ),
+        )
+    return requests.withColumns(columns)
+
+
+def _names_secret(origin: str | None) -> bool:
+    return bool(origin and re.search(f"{secret_name()}$", origin))

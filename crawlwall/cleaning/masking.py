@@ -1,0 +1,81 @@
+"""Personal data becomes a keyed hash: equal values stay equal, and none can be guessed back."""
+
+import hashlib
+from collections.abc import Sequence
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from crawlwall.cleaning import personal_data
+from crawlwall.logs.columns import percent_decoded, swap
+
+_MARK = "\uffff"
+_UNRESERVED = "3[0-9]|[46][1-9A-Fa-f]|[57][0-9Aa]|2[DdEe]|5[Ff]"
+_TOKEN_LETTERS = 16
+
+
+def key_frame(spark: SparkSession, key: bytes) -> DataFrame:
+    """The key as one row of data, for `clean`. As a literal it would show in plans and logs."""
+    block = (hashlib.sha256(key).digest() if len(key) > 64 else key).ljust(64, b"\0")
+    pads = {"_inner_pad": 0x36, "_outer_pad": 0x5C}
+    table = pa.table({name: [bytes(byte ^ pad for byte in block)] for name, pad in pads.items()})
+    return F.broadcast(spark.createDataFrame(table))
+
+
+def token(value: Column) -> Column:
+    """64 bits of HMAC-SHA256, in letters so that a token never looks like a number to mask."""
+    number = value.rlike(f"^{personal_data.SPACED_MOBILE}$")
+    caseless = value.rlike(f"^(?:{personal_data.EMAIL}|{personal_data.ID_NUMBER})$")
+    spelled = (
+        F.when(number, F.regexp_replace(value, "[ +-]", ""))
+        .when(caseless, F.lower(value))
+        .otherwise(value)
+    )
+    inner = F.unhex(F.sha2(F.concat(F.col("_inner_pad"), spelled.cast("binary")), 256))
+    digest = F.sha2(F.concat(F.col("_outer_pad"), inner), 256).substr(1, _TOKEN_LETTERS)
+    return F.concat(F.lit("~"), F.translate(digest, "0123456789", "ghijklmnop"), F.lit("~"))
+
+
+class Masker:
+    """Expressions over a frame that was joined with `key_frame`."""
+
+    def __init__(self, cookies: Sequence[str]) -> None:
+        self._pattern, kept, value = personal_data.finder(cookies)
+        self._marked = f"{kept}{_MARK}{value}{_MARK}"
+        self._secret = personal_data.secret_name(cookies)
+
+    def masked(self, text: Column) -> Column:
+        """Text without personal data comes back untouched."""
+        plain = swap(text, _MARK, "\ufffd")
+        plain = F.when(text.contains("%"), percent_decoded(plain, _UNRESERVED)).otherwise(plain)
+        pieces = F.split(F.regexp_replace(plain, self._pattern, self._marked), _MARK)
+
+        def rejoined(found: Column) -> Column:
+            hidden = F.transform(
+                found,
+                lambda piece, n: F.when(n % 2 == 0, piece).otherwise(
+                    F.transform(F.array(_decoded(piece)), token)[0]
+                ),
+            )
+            return F.when(F.size(found) > 1, F.array_join(hidden, "")).otherwise(text)
+
+        return F.when(self._suspect(text), F.transform(F.array(pieces), rejoined)[0]).otherwise(
+            text
+        )
+
+    def _suspect(self, text: Column) -> Column:
+        """A cheap test that nearly all harmless text fails."""
+        might_name_secret = text.contains("=") | text.contains('"') | text.contains(">")
+        return (
+            text.contains("@")
+            | text.contains("%")
+            | text.contains("\\")
+            | text.rlike("[0-9][0-9][0-9][0-9 +-][0-9]{4}[0-9 +-][0-9][0-9]")
+            | (might_name_secret & text.rlike(self._secret))
+        )
+
+
+def _decoded(value: Column) -> Column:
+    twice_encoded = F.regexp_replace(value, "%25(?=40|20|2[Bb])", "%")
+    return percent_decoded(swap(twice_encoded, "\\u0040", "@"))

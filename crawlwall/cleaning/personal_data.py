@@ -1,0 +1,84 @@
+"""What counts as personal data in text, as Java patterns."""
+
+import re
+from collections.abc import Sequence
+
+_HEX = "[0-9A-Fa-f]"
+# The digits of an escape, as in `%2213800138000%22`, are no part of what follows them.
+_AFTER_ESCAPE = rf"(?<=%{_HEX}{{2}}|%25{_HEX}{{2}}|\\x{_HEX}{{2}}|\\u{_HEX}{{4}})"
+_NUMBER_STARTS = f"(?:(?<![0-9])|{_AFTER_ESCAPE})"
+_SPACER = "(?:[ +-]|%20|%2520)"
+_BIRTHDAY = "[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
+
+MOBILE = "1[3-9][0-9]{9}"
+SPACED_MOBILE = f"1[3-9][0-9]{_SPACER}[0-9]{{4}}{_SPACER}[0-9]{{4}}"
+ID_NUMBER = f"[1-9][0-9]{{5}}(?:(?:18|19|20){_BIRTHDAY}[0-9]{{3}}[0-9Xx]|{_BIRTHDAY}[0-9]{{3}})"
+
+# `logo@2x.png` is a file.
+_DOMAIN = (
+    r"(?:[A-Za-z0-9-]{1,63}+\.){1,8}"
+    r"(?!(?i:png|jpe?g|gif|webp|avif|svg|css|js)(?![A-Za-z]))[A-Za-z]{2,24}+"
+)
+_MAILBOX = r"[\w.+-]{1,64}+"
+EMAIL = f"{_MAILBOX}@{_DOMAIN}"
+_ENCODED_EMAIL = rf"{_MAILBOX}(?:%(?:25)?2[Bb]{_MAILBOX})?(?:@|%40|%2540|\\u0040){_DOMAIN}"
+_EMAIL_STARTS = rf"(?:(?<![\w.+%\\-])|{_AFTER_ESCAPE}(?<!%25))"
+
+SECRET_ENDINGS = (
+    "password",
+    "passwd",
+    "pwd",
+    "pass",
+    "passphrase",
+    "passcode",
+    "secret",
+    "token",
+    "apikey",
+    "api_key",
+    "api-key",
+    "access_key",
+    "secret_key",
+    "authorization",
+    "sessionid",
+    "session_id",
+    "sessid",
+    "jwt",
+)
+"""A parameter is a secret when its name ends like this, such as `access_token` or `newPwd2`."""
+
+_QUOTE = r'(?:\\?"|\\x22|%(?:25)?22)'
+_BLANKS = "(?:[ +]|%20){0,4}+"
+_UNTIL = r"(?:[^{ends}%]++|%(?!{escaped})){{1,4096}}+"
+
+
+def secret_name(cookies: Sequence[str] = ()) -> str:
+    endings = "|".join(map(re.escape, (*SECRET_ENDINGS, *cookies)))
+    # `compass` and `bypass` are not passwords.
+    suffix = r"(?:_?confirm(?:ation)?|_?[0-9])?(?:\]|%(?:25)?5d)?"
+    return f"(?i:(?:{endings})(?<!compass)(?<!bypass){suffix})"
+
+
+def finder(cookies: Sequence[str]) -> tuple[str, str, str]:
+    """A pattern for all of it, and replacement templates for what stays and for the value."""
+    name = secret_name(cookies)
+    # In a URL inside a URL, the value ends at an encoded `&`.
+    nested = _UNTIL.format(ends='&#" ', escaped="(?:25)?26")
+    quoted = r'(?:[^"\\%]++|%(?!(?:25)?22)|\\(?!"|x22)){1,4096}+'
+    kinds = [
+        (f"{name}=", '[^&#" ;]++'),
+        (f"{name}%(?:25)?3[Dd]", nested),
+        (f"{name}{_QUOTE}{_BLANKS}(?::|%(?:25)?3[Aa]){_BLANKS}{_QUOTE}", quoted),
+        (f"{name}(?:>|%3[Ee])", _UNTIL.format(ends="<", escaped="3[Cc]")),
+        ("(?:://|%3[Aa]%2[Ff]%2[Ff])", r"[\w.-]{1,64}+:[^/?#@ ]{1,256}+(?=@)"),
+        (_EMAIL_STARTS, _ENCODED_EMAIL),
+        (_NUMBER_STARTS, f"{ID_NUMBER}(?![0-9])"),
+        (f"{_NUMBER_STARTS}(?:(?:00)?86)?", f"(?:{MOBILE}|{SPACED_MOBILE})(?![0-9])"),
+    ]
+    pattern = "|".join(f"({kept})({value})" for kept, value in kinds)
+    kept, value = ("".join(f"${2 * n + at}" for n in range(len(kinds))) for at in (1, 2))
+    return pattern, kept, value
+
+
+PLAINLY_UNMASKED = rf"(?<![\w.+%~\\-])(?:{MOBILE}|{ID_NUMBER}|{EMAIL})(?![\w.+%~@\\-])"
+"""For the quality gate: a second, stricter reading. All it finds, `finder` finds too, so no text
+that went through masking can match it."""

@@ -1,0 +1,84 @@
+"""Aggregates over stored lines, for the quality gate and the report."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from crawlwall.cleaning.clean import FREE_TEXT
+from crawlwall.cleaning.personal_data import PLAINLY_UNMASKED
+from crawlwall.logs.columns import from_micros
+from crawlwall.model.addresses import Shield
+from crawlwall.model.lines import Outcome, Reason
+from crawlwall.model.quality import SourceProfile
+from crawlwall.model.summary import ServerLoad
+
+SAMPLED_LINES = 50_000
+"""About this many lines, evenly spread, are searched for personal data."""
+
+_WEB_BEGAN = datetime(1995, 1, 1, tzinfo=UTC)
+_CLOCK_SKEW = timedelta(hours=1)
+_COUNTERS = {
+    Outcome.KEPT: "kept",
+    Outcome.FILTERED: "filtered",
+    Outcome.DUPLICATE: "duplicates",
+    Outcome.SKIPPED: "skipped",
+}
+_REQUESTS = (Outcome.KEPT.value, Outcome.FILTERED.value)
+
+
+def profile_sources(
+    lines: DataFrame, surveyed: Sequence[SourceProfile], now: datetime
+) -> tuple[list[SourceProfile], dict[Shield, int]]:
+    """Fill in each source's counts in one query, and count shielded requests by cause."""
+    time = F.col("time")
+    sampled = F.col("line") % math.ceil(sum(s.lines for s in surveyed) / SAMPLED_LINES) == 0
+    text = F.concat_ws(" ", *FREE_TEXT, "session", "user", F.map_values("fields"))
+    rows = lines.groupBy("source", "outcome", "reason", "shield").agg(
+        F.count("*").alias("lines"),
+        F.count_if(sampled).alias("sampled"),
+        F.count_if(sampled & text.rlike(PLAINLY_UNMASKED)).alias("unmasked"),
+        F.count_if(_lacks("time", "client", "site")).alias("incomplete"),
+        F.count_if(time > now + _CLOCK_SKEW).alias("future"),
+        F.count_if(time < _WEB_BEGAN).alias("ancient"),
+        F.unix_micros(F.min(time)).alias("first"),
+        F.unix_micros(F.max(time)).alias("last"),
+    )
+    profiles = {source.source: source.model_copy(deep=True) for source in surveyed}
+    shielded: Counter[Shield] = Counter()
+    for row in rows.collect():
+        profile = profiles[row.source]
+        profile.sampled += row.sampled
+        profile.unmasked += row.unmasked
+        if row.reason:
+            reason = Reason(row.reason)
+            profile.rejects[reason] = profile.rejects.get(reason, 0) + row.lines
+        else:
+            counter = _COUNTERS[Outcome(row.outcome)]
+            setattr(profile, counter, getattr(profile, counter) + row.lines)
+        if row.outcome in _REQUESTS:
+            profile.incomplete += row.incomplete
+            profile.future += row.future
+            profile.ancient += row.ancient
+            times = [from_micros(micros) for micros in (row.first, row.last) if micros is not None]
+            times += filter(None, (profile.first, profile.last))
+            profile.first, profile.last = min(times, default=None), max(times, default=None)
+            if row.shield:
+                shielded[Shield(row.shield)] += row.lines
+    return list(profiles.values()), dict(shielded.most_common())
+
+
+def server_loads(lines: DataFrame, most: int = 100) -> list[ServerLoad]:
+    served = lines.where(F.col("outcome").isin(*_REQUESTS) & F.col("server").isNotNull())
+    loads = served.groupBy("server").agg(
+        F.count("*").alias("requests"), F.max("connections").alias("peak_connections")
+    )
+    busiest = loads.orderBy(F.desc("requests"), "server").limit(most)
+    return [ServerLoad(**row.asDict()) for row in busiest.collect()]
+
+
+def _lacks(*names: str) -> Column:
+    return F.greatest(*(F.col(name).isNull() for name in names))

@@ -1,0 +1,103 @@
+"""From kept requests to the panes that policies need, and to every indicator's values."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+from operator import or_
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from crawlwall.detection.panes import KEY, keyed, network_of, panes, windows
+from crawlwall.detection.readings import Reading
+from crawlwall.model.addresses import Shield
+from crawlwall.model.durations import millis
+from crawlwall.model.indicators import INDICATORS, Indicator, Kind, Series
+from crawlwall.model.policies import Policy, Rule, Scope, Window
+from crawlwall.model.rule_set import RuleSet, enabled
+
+Panes = Mapping[Scope, DataFrame]
+
+
+def measured_scope(indicator: Indicator, scope: Scope) -> Scope:
+    return Scope.NETWORK if indicator.of_network else scope
+
+
+def series_by_scope(policies: Iterable[Policy]) -> dict[Scope, list[Series]]:
+    """What the policies read, and so what their panes hold."""
+    needed: dict[Scope, dict[Series, None]] = {}
+    for policy in policies:
+        for rule in policy.active_rules:
+            indicator = INDICATORS[rule.indicator]
+            needed.setdefault(measured_scope(indicator, policy.scope), {})[indicator.series] = None
+    return {scope: list(series) for scope, series in needed.items()}
+
+
+def measure(requests: DataFrame, rules: RuleSet, *, complete: bool = False) -> Panes:
+    """The panes of all requests that may be decided on.
+
+    When `requests` is `complete`, so that no later batch adds to it, clients with too few requests
+    for any policy are left out. That changes no finding.
+    """
+    policies = enabled(rules.policies)
+    pane_ms = math.gcd(*(policy.windows.pane_ms for policy in policies))
+    judged = requests.where(F.col("shield").isNull())
+    result = {}
+    for scope, series in series_by_scope(policies).items():
+        frame = keyed(judged, scope, rules)
+        if complete and scope is Scope.CLIENT:
+            of_clients = [policy for policy in policies if policy.scope is scope]
+            frame = frame.join(_candidates(frame, of_clients, series), list(KEY), "left_semi")
+        result[scope] = panes(frame, series, pane_ms)
+    return result
+
+
+def _candidates(frame: DataFrame, policies: Sequence[Policy], series: list[Series]) -> DataFrame:
+    totals = frame.groupBy(*KEY).agg(*(F.count_if(F.expr(s.when)).alias(s.name) for s in series))
+    reachable = (
+        sum((F.when(_could_hit(r), r.weight).otherwise(0) for r in p.active_rules), F.lit(0))
+        >= p.threshold
+        for p in policies
+    )
+    return totals.where(reduce(or_, reachable)).select(*KEY)
+
+
+def _could_hit(rule: Rule) -> Column:
+    """No count in a window exceeds the key's total, and a gap takes two requests."""
+    indicator = INDICATORS[rule.indicator]
+    if indicator.of_network or not rule.fires_early:
+        return F.lit(True)
+    return F.col(indicator.series.name) > (1 if indicator.kind is Kind.SMALLEST_GAP else rule.limit)
+
+
+def indicators(requests: DataFrame, rules: RuleSet, scope: Scope, window: Window) -> DataFrame:
+    """Every indicator for each key and window with a request. Only exempt requests are left out."""
+    counted = requests.where(~F.col("shield").eqNullSafe(Shield.EXEMPT.value))
+
+    def values(measured: Scope) -> DataFrame:
+        wanted = [i for i in INDICATORS.values() if measured_scope(i, scope) is measured]
+        series = list(dict.fromkeys(indicator.series for indicator in wanted))
+        spans = windows(
+            panes(keyed(counted, measured, rules), series, window.pane_ms), series, window
+        )
+        readings = (Reading(i, millis(rules.short_gap)).value().alias(i.name) for i in wanted)
+        return spans.select(*KEY, "start", *readings)
+
+    frame = values(scope)
+    if scope is not Scope.NETWORK:
+        frame = with_network(frame, values(Scope.NETWORK), rules)
+    return frame.select(
+        "site",
+        F.lit(scope.value).alias("scope"),
+        "key",
+        F.timestamp_millis("start").alias("window_start"),
+        F.timestamp_millis(F.col("start") + millis(window.length)).alias("window_end"),
+        *INDICATORS,
+    )
+
+
+def with_network(clients: DataFrame, networks: DataFrame, rules: RuleSet) -> DataFrame:
+    """Give each client's window the columns of the same window of its address block."""
+    return clients.withColumn("network", network_of(F.col("key"), rules)).join(
+        networks.withColumnRenamed("key", "network"), ["site", "network", "start"], "inner"
+    )

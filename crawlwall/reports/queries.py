@@ -1,0 +1,165 @@
+"""The report's tables. Each brings a few rows to the driver, however large the scan."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from functools import reduce
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+from pyspark.sql.types import TimestampType
+
+from crawlwall.decisions.verdicts import ALLOW, key_in
+from crawlwall.logs.columns import from_micros
+from crawlwall.model.durations import format_duration
+from crawlwall.model.policies import Scope
+from crawlwall.model.rule_set import RuleSet, enabled
+from crawlwall.model.summary import Offender, Page, Reject, SampleRequest, Suggestion
+
+_KEY = ("site", "scope", "key")
+_TEXT_CHARS = 1000
+
+
+class _Moment(NamedTuple):
+    """A key's requests in a stretch of time, both ends included."""
+
+    site: str
+    scope: Scope
+    key: str
+    start: datetime
+    end: datetime
+
+
+def request_counts() -> list[Column]:
+    return [F.count("*").alias("requests"), F.count_if(F.col("action") != ALLOW).alias("stopped")]
+
+
+def pages(verdicts: DataFrame, most: int = 15) -> list[Page]:
+    counts = verdicts.where("path is not null").groupBy("site", "path").agg(*request_counts())
+    top = counts.orderBy(F.desc("stopped"), F.desc("requests"), "site", "path").limit(most)
+    return [Page(**row) for row in _rows(top)]
+
+
+def sites(requests: DataFrame, most: int = 100) -> list[str]:
+    top = requests.groupBy("site").count().orderBy(F.desc("count"), "site").limit(most)
+    return [row.site for row in top.collect()]
+
+
+def decision_counts(decisions: DataFrame) -> tuple[int, int]:
+    """All decisions, and the keys they are on."""
+    [(total, keys)] = decisions.agg(F.count("*"), F.count_distinct(*_KEY)).collect()
+    return total, keys
+
+
+def rejects(quarantine: DataFrame, each: int = 3) -> list[Reject]:
+    place = F.row_number().over(Window.partitionBy("reason").orderBy("source", "line"))
+    first = quarantine.withColumn("place", place).where(F.col("place") <= each).drop("place")
+    return [Reject(**row) for row in _rows(first.withColumn("text", _cut("text")))]
+
+
+def offenders_and_suggestions(
+    verdicts: DataFrame, decisions: DataFrame, rules: RuleSet
+) -> tuple[list[Offender], list[Suggestion]]:
+    """Together, because one query fetches the sample requests of both."""
+    worst, pollers = _worst(verdicts, decisions, rules), _pollers(verdicts)
+    moments = [
+        _Moment(row["site"], Scope(row["scope"]), row["key"], row["window_start"], row["found_at"])
+        for row in worst
+    ] + [_Moment(r["site"], Scope.CLIENT, r["client_key"], r["last"], r["last"]) for r in pollers]
+    samples = _samples(verdicts, moments, rules)
+    offenders = [Offender(**row, samples=samples[n]) for n, row in enumerate(worst)]
+    return offenders, [
+        _suggestion(row, samples[n][-1]) for n, row in enumerate(pollers, start=len(worst))
+    ]
+
+
+def _worst(
+    verdicts: DataFrame, decisions: DataFrame, rules: RuleSet, most: int = 25
+) -> list[dict[str, Any]]:
+    of_key = Window.partitionBy(*_KEY)
+    first = decisions.withColumns(
+        {"decisions": F.count("*").over(of_key), "earliest": F.min("decided_at").over(of_key)}
+    ).where("decided_at = earliest")
+    counts = [
+        verdicts.withColumns({"scope": F.lit(scope.value), "key": key_in(scope, rules)})
+        .join(decisions.select(*_KEY), list(_KEY), "left_semi")
+        .groupBy(*_KEY)
+        .agg(*request_counts())
+        for scope in {policy.scope for policy in enabled(rules.policies)}
+    ]
+    if not counts:
+        return []
+    ranked = reduce(DataFrame.union, counts).join(first, list(_KEY), "inner")
+    return _rows(ranked.orderBy(F.desc("stopped"), F.desc("requests"), *_KEY).limit(most))
+
+
+def _pollers(requests: DataFrame, most: int = 10) -> list[dict[str, Any]]:
+    """Clients that call one address, unhurried and evenly, for half an hour or more."""
+    referer, seconds = F.col("referer"), F.unix_seconds("time")
+    unprompted = referer.isNull() | referer.endswith(F.col("target"))
+    page = F.xxhash64("method", "path")
+    clients = (
+        requests.where(F.col("shield").isNull() & unprompted & F.col("path").isNotNull())
+        .groupBy("site", "client_key")
+        .agg(
+            F.count("*").alias("requests"),
+            (F.min(page) == F.max(page)).alias("one_page"),
+            F.count_if(F.col("critical") | (F.col("status") >= 400)).alias("suspicious"),
+            (F.max(seconds) - F.min(seconds)).alias("span"),
+            F.stddev_pop(seconds).alias("spread"),
+            F.max("time").alias("last"),
+        )
+    )
+    # Times spread evenly over a span have a standard deviation of 0.29 of it.
+    steady = clients.where(
+        "one_page and requests >= 12 and suspicious * 10 <= requests"
+        " and span >= greatest(1800, 9 * requests) and spread between 0.26 * span and 0.33 * span"
+    )
+    return _rows(steady.orderBy(F.desc("requests"), "site", "client_key").limit(most))
+
+
+def _suggestion(poller: dict[str, Any], sample: SampleRequest) -> Suggestion:
+    seconds = poller["span"] / (poller["requests"] - 1)
+    pause = timedelta(seconds=round(seconds) if seconds < 90 else round(seconds / 60) * 60)
+    kind = "a callback" if sample.method == "POST" else "an uptime monitor or a feed reader"
+    return Suggestion(
+        site=poller["site"],
+        client=sample.client,
+        user_agent=sample.user_agent,
+        requests=poller["requests"],
+        why=f"Calls only {sample.target}, about every {format_duration(pause)}, like {kind}.",
+    )
+
+
+def _samples(
+    requests: DataFrame, moments: Sequence[_Moment], rules: RuleSet, each: int = 5
+) -> dict[int, list[SampleRequest]]:
+    """The last requests of each moment, by its place in the list."""
+    samples: defaultdict[int, list[SampleRequest]] = defaultdict(list)
+    for scope in {moment.scope for moment in moments}:
+        table = pa.Table.from_pylist(
+            [{"n": n, **m._asdict()} for n, m in enumerate(moments) if m.scope is scope]
+        )
+        wanted = F.broadcast(requests.sparkSession.createDataFrame(table))
+        theirs = requests.withColumn("key", key_in(scope, rules)).join(wanted, ["site", "key"])
+        # A finding's time is cut to the millisecond.
+        inside = theirs.where("time >= start and unix_millis(time) <= unix_millis(end)")
+        newest = Window.partitionBy("n").orderBy(F.desc("time"), F.desc("source"), F.desc("line"))
+        last = inside.withColumn("place", F.row_number().over(newest)).where(f"place <= {each}")
+        columns = ("n", "place", "time", "client", "method", "status")
+        rows = _rows(last.select(*columns, _cut("target"), _cut("user_agent")))
+        for row in sorted(rows, key=lambda row: -row["place"]):
+            samples[row["n"]].append(SampleRequest(**row))
+    return samples
+
+
+def _cut(name: str) -> Column:
+    return F.left(name, F.lit(_TEXT_CHARS)).alias(name)
+
+
+def _rows(frame: DataFrame) -> list[dict[str, Any]]:
+    times = [field.name for field in frame.schema if isinstance(field.dataType, TimestampType)]
+    rows = frame.withColumns({name: F.unix_micros(name) for name in times}).collect()
+    return [row.asDict(True) | {name: from_micros(row[name]) for name in times} for row in rows]

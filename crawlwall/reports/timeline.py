@@ -1,0 +1,65 @@
+"""Traffic over time, in steps that suit its span."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import accumulate
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from crawlwall.logs.columns import from_micros
+from crawlwall.model.summary import Bucket
+from crawlwall.reports.queries import request_counts
+
+MAX_BUCKETS = 150
+
+_DAY = 86_400
+_STEPS = (1, 5, 10, 30, 60, 300, 600, 1800, 3600, 10_800, 21_600, _DAY)
+_STEPS += tuple(days * _DAY for days in (7, 28, 56, 336, 3360, 33_600))
+_FINE_BUCKETS = 20_000
+_STRAY_SHARE = 0.002
+
+
+@dataclass(frozen=True)
+class Timeline:
+    bucket_seconds: int
+    buckets: list[Bucket]
+    outside: int
+    stopped: int
+
+
+def traffic(verdicts: DataFrame, first: datetime | None, last: datetime | None) -> Timeline:
+    """Counted in fine steps first, so that a few stray dates do not flatten all the rest."""
+    fine = _step((last - first).total_seconds() if first and last else 0, _FINE_BUCKETS)
+    seconds = F.unix_seconds("time")
+    start = (seconds - F.pmod(seconds, F.lit(fine))).alias("start")
+    rows = sorted(verdicts.groupBy(start).agg(*request_counts()).collect())
+    if not rows:
+        return Timeline(fine, [], 0, 0)
+    total = sum(row.requests for row in rows)
+    strays = max(int(total * _STRAY_SHARE), min(total // 20, 2))
+    low, high = (_beyond([row.requests for row in way], strays) for way in (rows, rows[::-1]))
+    core = rows[low : len(rows) - high]
+    reach = 2 * max(core[-1].start - core[0].start, 3600)
+    shown = [row for row in rows if core[0].start - reach <= row.start <= core[-1].start + reach]
+    step = max(_step(shown[-1].start - shown[0].start, MAX_BUCKETS), fine)
+    requests: Counter[int] = Counter()
+    stopped: Counter[int] = Counter()
+    for row in shown:
+        requests[row.start - row.start % step] += row.requests
+        stopped[row.start - row.start % step] += row.stopped
+    buckets = [
+        Bucket(start=from_micros(start * 10**6), requests=count, stopped=stopped[start])
+        for start, count in requests.items()
+    ]
+    return Timeline(step, buckets, total - requests.total(), sum(row.stopped for row in rows))
+
+
+def _step(span_seconds: float, most: int) -> int:
+    return next(step for step in _STEPS if span_seconds / step < most - 1)
+
+
+def _beyond(counts: list[int], strays: int) -> int:
+    """How many of the first counts together stay within `strays`."""
+    return sum(1 for so_far in accumulate(counts) if so_far <= strays)

@@ -1,0 +1,53 @@
+"""The output folder: replaced as a whole, and only when a scan wrote all that is in it."""
+
+import os
+from pathlib import Path
+
+from crawlwall.model.errors import UsageError
+
+MARKER = ".crawlwall-scan"
+"""Lists the files that a scan wrote. Folders that hold one are never read as logs."""
+
+_DESKTOP_LITTER = {".DS_Store", "Thumbs.db"}
+
+
+def check_replaceable(out: Path) -> None:
+    if not out.exists():
+        return
+    if not out.is_dir():
+        raise UsageError(f"{out} is a file; --out takes a folder")
+    marker = out / MARKER
+    if not marker.is_file():
+        if any(entry.name not in _DESKTOP_LITTER for entry in out.iterdir()):
+            raise UsageError(f"{out} is not empty and is not a scan's output; choose a new folder")
+    elif added := _files(out) - {MARKER, *marker.read_text().splitlines()}:
+        raise UsageError(
+            f"{out} holds {min(added)}, which no scan wrote; move it or choose a new folder"
+        )
+    if os.path.ismount(out) or Path.cwd().is_relative_to(out):
+        raise UsageError(
+            f"{out} is in use as the current folder or a mount point, so it cannot be replaced "
+            "in one step; choose a folder inside it"
+        )
+
+
+def publish(result: Path, out: Path, previous: Path) -> None:
+    """Move `result` to `out`, and what was there to `previous`."""
+    (result / MARKER).write_text("".join(f"{name}\n" for name in sorted(_files(result))))
+    check_replaceable(out)
+    try:
+        if out.exists():
+            result.chmod(out.stat().st_mode)
+            out.rename(previous)
+        result.rename(out)
+    finally:
+        if previous.exists() and not out.exists():
+            previous.rename(out)
+
+
+def _files(folder: Path) -> set[str]:
+    return {
+        str(path.relative_to(folder))
+        for path in folder.rglob("*")
+        if (path.is_symlink() or not path.is_dir()) and path.name not in _DESKTOP_LITTER
+    }
