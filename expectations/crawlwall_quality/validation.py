@@ -82,5 +82,5 @@ def _statement(result: ExpectationValidationResult) -> str:
     assert result.expectation_config.rendered_content
     content = result.expectation_config.rendered_content[0].value
     params: Mapping[str, Mapping[str, object]] = content.params or {}
-    values = {name: f"`{param['value']}`" for name, param in params.items()}
+    values = {name: f"`{str(p['value']).removesuffix('.0')}`" for name, p in params.items()}
     return Template(content.template or "").safe_substitute(values)
