@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import pyarrow as pa
-from isal import igzip, isal_zlib
+from isal import igzip, igzip_lib, isal_zlib
 
 from crawlwall.model.errors import CrawlwallError
 
@@ -72,7 +72,7 @@ def unpacked(file: BinaryIO, source: str, step: int = BLOCK_BYTES) -> Iterator[b
                 yield from map(str.encode, codecs.iterdecode(chunks, "utf-16", "replace"))
             else:
                 yield from chunks
-    except (EOFError, OSError, isal_zlib.error, lzma.LZMAError) as error:
+    except (EOFError, OSError, igzip_lib.IsalError, lzma.LZMAError) as error:
         if not packing or getattr(error, "errno", None):
             raise
         cut = isinstance(error, EOFError) or "Truncated" in str(error)

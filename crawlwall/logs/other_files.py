@@ -1,5 +1,6 @@
 """What a file is when it is no access log, and what to do about it."""
 
+import codecs
 import re
 
 from crawlwall.logs.content import MAGIC
@@ -8,15 +9,14 @@ from crawlwall.model.lines import Reason
 EMPTY = "it is empty. Give a log that holds requests"
 
 _ARCHIVES = {b"PK\x03\x04": "zip", b"7z\xbc\xaf": "7z", b"Rar!\x1a": "rar", b"\x04\x22M\x18": "lz4"}
-_OTHER_LOGS = {
-    "it is an error log, not an access log. Give the server's access log": re.compile(
-        r"\d{4}/\d\d/\d\d \d\d:\d\d:\d\d \[[a-z]+\] "  # nginx
-        r"|\[\w{3} \w{3} [ \d]\d [\d:.]+ \d{4}\] \[[\w:-]+\] "  # Apache
-    ),
-    "each line has a prefix from a container runtime or syslog. Save the log without it, as "
-    "`kubectl logs` and `docker compose logs --no-log-prefix` do": re.compile(
-        r"(?:\S{1,80} std(?:out|err) [FP] |[\w.-]{1,80} {1,80}\| ).{0,200}?(?:HTTP/|\{\")"
-    ),
+_ERROR_LINE = re.compile(
+    r"\d{4}/\d\d/\d\d \d\d:\d\d:\d\d \[[a-z]+\] "  # nginx
+    r"|\[\w{3} \w{3} [ \d]\d [\d:.]+ \d{4}\] \[[\w:-]+\] "  # Apache
+)
+# Runtimes cut lines at 16 KiB, so a visitor could choose how a line of such a file begins.
+_CONTAINER_FILES = {
+    rb'\{"log":".*"stream":"std': "Docker's json-file wrapper. Save the log with `docker logs`",
+    rb"\S{20,40} std(?:out|err) [FP] ": "a container runtime's prefix. Save it with `kubectl logs`",
 }
 
 
@@ -27,6 +27,9 @@ def unreadable(head: bytes) -> str | None:
         return f"it is a {kind or 'tar'} archive. Unpack it and give the files"
     if head.startswith(tuple(MAGIC)):
         return "it was compressed twice. Unpack it once"
+    for pattern, cause in _CONTAINER_FILES.items():
+        if re.match(pattern, head.removeprefix(codecs.BOM_UTF8)):
+            return f"each line has {cause}"
     text = head.strip()
     if b"\n" not in text and b"\0" not in text and b"\r" in text and head.count(b"\r") > 1:
         return r"its lines end in CR alone. Convert them, as with tr '\r' '\n'"
@@ -34,9 +37,8 @@ def unreadable(head: bytes) -> str | None:
 
 
 def other_log(sample: list[str]) -> str | None:
-    for cause, pattern in _OTHER_LOGS.items():
-        if 4 * sum(1 for line in sample if pattern.match(line)) > len(sample):
-            return cause
+    if 4 * sum(1 for line in sample if _ERROR_LINE.match(line)) > len(sample):
+        return "it is an error log, not an access log. Give the server's access log"
     return None
 
 
