@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 
 from crawlwall.settings import load_settings
 
+pytest_plugins = ["tests.browser", "tests.services"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
