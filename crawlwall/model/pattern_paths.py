@@ -65,7 +65,8 @@ class Automaton:
         return any(self._chars[state].bits & bits == bits for state in starts)
 
     def can_start_with(self, char: str) -> bool:
-        return any(self._chars[state].bits >> ord(char) & 1 for state in self._next[_START].ways)
+        starts = self._next[_START].ways.keys() - {_START}
+        return any(self._chars[state].bits >> ord(char) & 1 for state in starts)
 
     def check_cost(self) -> None:
         worst: dict[frozenset[object], Paths] = {frozenset(): {_START: 1}}

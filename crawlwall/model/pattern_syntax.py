@@ -91,12 +91,13 @@ class _Parser:
         self.ignore_case = self.take("(?i)")
 
     def whole(self) -> Group:
-        if control := re.search(r"[\x00-\x1f]", self.text):
-            self.refuse(
-                control.start(),
-                rf"a control character; use single quotes, and \x{ord(control[0]):02x} if you "
-                "mean it",
-            )
+        for at, char in enumerate(self.text):
+            if not char.isprintable():
+                self.refuse(
+                    at,
+                    "an invisible or control character; use single quotes, and "
+                    rf"\u{ord(char):04x} if you mean it",
+                )
         group = self.group(0)
         if self.at < len(self.text):
             self.refuse(self.at, r"`)` closes nothing; write \) for the character")

@@ -37,7 +37,12 @@ def check_pattern(pattern: str) -> str:
 
 def check_searched(pattern: str) -> None:
     """For a pattern whose occurrences are counted."""
-    _analysed(pattern, searched=True)
+    # Java also tries a match from the middle of an emoji, which Python cannot.
+    if _analysed(pattern, searched=True).can_start_with("\udc00"):
+        raise ValueError(
+            "with `occurrences` it cannot start with `.` or a negated class; start it with the "
+            r"characters you expect, such as \w or /"
+        )
 
 
 def matches_everything(pattern: str, starting: str = "") -> bool:

@@ -210,9 +210,9 @@ class RuleSet(Data):
 
     @model_validator(mode="after")
     def _queries_are_extracted(self) -> Self:
-        extracted = {extractor.into for extractor in self.extractors}
+        extracted = {extractor.into for extractor in enabled(self.extractors)}
         refuse(
-            (("query_fields", place), f"no extractor fills {name!r}")
+            (("query_fields", place), f"no enabled extractor fills {name!r}")
             for place, name in enumerate(self.query_fields)
             if name not in extracted
         )

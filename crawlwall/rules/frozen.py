@@ -10,6 +10,8 @@ from enum import Enum
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
+from pydantic import WrapValidator
+
 from crawlwall.model.base import Data
 from crawlwall.model.durations import read_duration
 from crawlwall.model.rule_set import RuleSet
@@ -23,6 +25,14 @@ def thaw(frozen: str | bytes) -> RuleSet:
     """Raises ValueError or LookupError for text that this Crawlwall cannot have frozen."""
     rules: RuleSet = _typed(RuleSet, json.loads(frozen))
     return rules
+
+
+Frozen = Annotated[RuleSet, WrapValidator(lambda value, _: _thawed(value))]
+"""For a model's field that carries accepted rules from one process to the next."""
+
+
+def _thawed(value: Any) -> Any:
+    return value if isinstance(value, RuleSet) else _typed(RuleSet, value)
 
 
 def _typed(annotation: Any, value: Any) -> Any:

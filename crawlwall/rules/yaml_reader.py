@@ -140,6 +140,11 @@ def _explained(error: yaml.MarkedYAMLError, content: bytes) -> YamlError:
     text = lines[marks[-1]] if marks[-1] < len(lines) else b""
     if b"\t" in text[: len(text) - len(text.lstrip(b" \t\0-"))]:
         return YamlError(marks[-1] + 1, "indented with a tab; YAML needs spaces")
+    if text.startswith(b"```"):
+        return YamlError(marks[-1] + 1, "a Markdown fence; remove the lines with ```")
+    for number in range(max(marks[0] - 1, 0), min(marks[-1] + 1, len(lines))):
+        if "\xa0".encode() in lines[number]:
+            return YamlError(number + 1, "holds a no-break space; type a plain one")
     if "escape" in str(error.problem):
         return YamlError(marks[-1] + 1, "a backslash inside double quotes; use single quotes")
     begun = f" {error.context} from line {marks[0] + 1}" if marks[0] != marks[-1] else ""

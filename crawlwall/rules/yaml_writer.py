@@ -58,5 +58,6 @@ def _block(key: str, value: Any) -> Iterator[str]:
 
 def _ordered(entry: dict[str, Any]) -> list[tuple[str, Any]]:
     """What an entry is comes first, and a policy's rules come last."""
-    keys = [key for key in _FIRST if key in entry] + [key for key in entry if key not in _FIRST]
+    first = [key for key in _FIRST if key in entry and "name" in entry]
+    keys = first + [key for key in entry if key not in first]
     return [(key, entry[key]) for key in sorted(keys, key=lambda key: key == "rules")]

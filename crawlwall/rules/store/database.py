@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 from crawlwall.model.errors import CrawlwallError, UsageError
 
 PATIENCE = 30
-"""Seconds to wait for another editor. Storing 300,000 ranges takes about ten."""
+"""Seconds to wait for another editor. Storing 300,000 ranges takes about four."""
 
 # A lock's name holds for the whole server, and may be 64 characters long.
 _LOCK = "CONCAT('crawlwall.rules.', LEFT(DATABASE(), 48))"
@@ -42,16 +42,7 @@ class Database:
 
     @classmethod
     def at(cls, url: str) -> "Database":
-        try:
-            # With a second `@`, part of the password would be taken for the host.
-            address = make_url(url) if url.count("@") <= 1 else None
-        except ValueError:
-            address = None
-        if not address or not address.database:
-            raise UsageError(
-                "write CRAWLWALL_MYSQL_URL as mysql://USER:PASSWORD@HOST:PORT/DATABASE, with any "
-                "punctuation in the password percent-encoded"
-            )
+        address = make_url(url)
         limits = {"connect_timeout": 3, "read_timeout": 2 * PATIENCE, "write_timeout": PATIENCE}
         return cls(url, f"MySQL at {address.host}:{address.port or 3306}", connect_args=limits)
 
