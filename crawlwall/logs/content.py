@@ -3,83 +3,19 @@
 Spark's workers import this module, so it imports little.
 """
 
-import codecs
-import lzma
-import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-import pyarrow as pa
-from isal import igzip, igzip_lib, isal_zlib
+from isal import isal_zlib
 
+from crawlwall.logs.packing import BLOCK_BYTES, DamagedArchive, is_plain, unpacked
 from crawlwall.model.errors import CrawlwallError
 
-BLOCK_BYTES = 1024 * 1024
 HEAD_BYTES = 4096
-
-MAGIC = {
-    b"\x1f\x8b": "gzip",
-    b"\x28\xb5\x2f\xfd": "zstd",
-    b"\x50\x2a\x4d\x18": "zstd",  # pzstd begins with a skippable frame.
-    b"\xfd7zXZ\0": "xz",
-    **{b"BZh%d1AY&SY" % level: "bzip2" for level in range(1, 10)},
-    **{b"BZh%d\x17rE8P\x90" % level: "bzip2" for level in range(1, 10)},  # Of an empty file.
-}
-# Arrow's readers, since `zstandard` ends a truncated frame without a word, and `bz2` drops a
-# damaged later stream.
-UNPACKERS: dict[str, Callable[[BinaryIO], Any]] = {
-    "gzip": igzip.open,
-    "zstd": lambda file: pa.CompressedInputStream(file, "zstd"),
-    "bzip2": lambda file: pa.CompressedInputStream(file, "bz2"),
-    "xz": lzma.open,
-}
-
-
-class DamagedArchive(CrawlwallError):
-    """A compressed file is cut short or corrupt."""
-
-
-def packing_of(file: BinaryIO) -> str | None:
-    start = os.pread(file.fileno(), 10, 0)
-    return next((name for magic, name in MAGIC.items() if start.startswith(magic)), None)
-
-
-def is_utf16(start: bytes) -> bool:
-    return start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-
-
-def is_plain(file: BinaryIO) -> bool:
-    """Whether offsets in the file are offsets in its content."""
-    return not packing_of(file) and not is_utf16(os.pread(file.fileno(), 2, 0))
-
-
-def unpacked(file: BinaryIO, source: str, step: int = BLOCK_BYTES) -> Iterator[bytes]:
-    """An unbuffered file's content, decompressed, and as UTF-8 if it was saved as UTF-16."""
-    packing = packing_of(file)
-    file.seek(0)
-    try:
-        # A file object of its own, because Arrow closes the one it is given.
-        with open(file.fileno(), "rb", closefd=False) as raw:
-            stream = UNPACKERS[packing](raw) if packing else raw
-            head = stream.read(HEAD_BYTES)
-            chunks = chain([head], iter(partial(stream.read, step), b""))
-            if is_utf16(head):
-                yield from map(str.encode, codecs.iterdecode(chunks, "utf-16", "replace"))
-            else:
-                yield from chunks
-    except (EOFError, OSError, igzip_lib.IsalError, lzma.LZMAError) as error:
-        if not packing or getattr(error, "errno", None):
-            raise
-        cut = isinstance(error, EOFError) or "Truncated" in str(error)
-        raise DamagedArchive(
-            f"{source}: this {packing} archive is {'truncated' if cut else 'corrupt'}. "
-            "Copy it again, or unpack what is left of it and give that"
-        ) from None
 
 
 @dataclass(frozen=True)

@@ -12,19 +12,12 @@ from typing import BinaryIO
 from isal.isal_zlib import crc32
 
 from crawlwall.logs.blocks import split_lines, whole_lines
-from crawlwall.logs.content import (
-    HEAD_BYTES,
-    DamagedArchive,
-    Origin,
-    head_of,
-    is_plain,
-    packing_of,
-    unpacked,
-)
+from crawlwall.logs.content import HEAD_BYTES, Origin, head_of
 from crawlwall.logs.discover import Candidate, cause_of, discover
 from crawlwall.logs.formats.base import Format
 from crawlwall.logs.formats.registry import Recogniser
 from crawlwall.logs.other_files import EMPTY, not_lines, other_log, unreadable
+from crawlwall.logs.packing import DamagedArchive, is_plain, packing_of, unpacked
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.scan import LogOptions
 from crawlwall.model.summary import PassedOver

@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from crawlwall.logs.content import MAGIC
+from crawlwall.logs.packing import MAGIC
 from crawlwall.model.lines import Reason
 
 EMPTY = "it is empty. Give a log that holds requests"

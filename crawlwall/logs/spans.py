@@ -10,7 +10,8 @@ import pyarrow as pa
 from isal.isal_zlib import crc32
 
 from crawlwall.logs.blocks import as_arrow, split_lines, whole_lines
-from crawlwall.logs.content import BLOCK_BYTES, Content, Origin
+from crawlwall.logs.content import Content, Origin
+from crawlwall.logs.packing import BLOCK_BYTES
 
 SCHEMA = "file int, line bigint, text string, too_long boolean"
 

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from crawlwall.logs.formats import clf, variables
 from crawlwall.logs.formats.base import Format
 from crawlwall.logs.formats.directives import tokens_of
-from crawlwall.logs.formats.template import Template, compile_template
+from crawlwall.logs.formats.template import ABSENT, Fence, Template, compile_template
 from crawlwall.model.errors import UsageError
 from crawlwall.model.lines import Reason
 
@@ -45,7 +45,7 @@ class Custom(Format):
         wanted = {*variables.needed(names, headers), *(n for n in names if n.startswith("%"))}
         # Of a variable that is logged twice, the last: Apache's `%>s` follows its `%s`.
         places = {name: at for at, name in enumerate(names) if name in wanted}
-        groups = sorted({*places.values(), *(at for at, _ in self.template.fences)})
+        groups = sorted({*places.values(), *(fence.place for fence in self.template.fences)})
         # One match yields every value, joined by what no line can hold.
         joined = "".join(f"\n${at + 1}" for at in groups)
         marked = F.regexp_replace(clf.hex_escaped(text), f"^{self.template.pattern}", joined)
@@ -58,7 +58,7 @@ class Custom(Format):
             frame, values, headers, lambda _, logged: clf.unescaped(logged)
         )
         unmatched = (F.size(parts) == 1) | text.contains("\n")
-        crossed = (value[at].contains(fence) for at, fence in self.template.fences)
+        crossed = (_is_crossed(fence, value[fence.place]) for fence in self.template.fences)
         fields["reason"] = F.when(unmatched, Reason.UNRECOGNISED.value).when(
             reduce(or_, crossed, F.lit(False)), Reason.SHIFTED.value
         )
@@ -67,11 +67,8 @@ class Custom(Format):
     def fitting(self, sample: list[str]) -> int:
         pattern = re.compile(self.template.pattern, re.ASCII)
         respelt = (line.replace("\\\\", r"\x5C").replace('\\"', r"\x22") for line in sample)
-        return sum(
-            not any(fence in match[at + 1] for at, fence in self.template.fences)
-            for match in map(pattern.match, respelt)
-            if match
-        )
+        matches = filter(None, map(pattern.match, respelt))
+        return sum(not self.template.is_shifted(match.groups()) for match in matches)
 
     def _variables(self) -> set[str]:
         return {*self.template.names, self._time_in_parts() or ""}
@@ -83,6 +80,11 @@ class Custom(Format):
             return None
         parts = {name: set(re.findall("%[^f]", each)) for name, each in _TIMES_IN_PARTS.items()}
         return next((name for name in parts if parts[name] <= names), None)
+
+
+def _is_crossed(fence: Fence, value: Column) -> Column:
+    in_place = F.concat(F.lit(fence.left), value, F.lit(fence.right))
+    return ~value.isin(*ABSENT) & in_place.contains(fence.text)
 
 
 def _joined_time(notation: str, values: Mapping[str, Column]) -> Column:

@@ -18,11 +18,13 @@ class Variable:
 Token = str | Variable
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_DIRECTIVE = rf"(?:log_format\s+\S+|LogFormat|CustomLog\s+(?:{_QUOTED}|\S+))\s+"
 _NGINX = re.compile(
     r"(?P<joined>\$uri(?:\$is_args|\?)\$(?:args|query_string)\b)|\$\{(?P<braced>\w+)\}|\$(\w+)"
 )
 _NGINX_SYNONYMS = {"query_string": "args", "document_uri": "uri"}
 _APACHE = re.compile(r"%U%q|%[<>!\d,]*(?:\{([^}]*)\})?[<>]?(\^t[io]|[a-zA-Z%])")
+# Where no field is filled, any variable of the same shape will do.
 _APACHE_LETTERS = {
     "a": "remote_addr",
     "A": "server_addr",
@@ -39,7 +41,7 @@ _APACHE_LETTERS = {
     "U": "uri",
     "v": "server_name",
     "V": "host",
-    **dict.fromkeys("DIkpPST", "request_time"),
+    **dict.fromkeys("DIkpPST", "pid"),
     **dict.fromkeys("lLRX", "pipe"),
 }
 _APACHE_NAMED = {
@@ -70,7 +72,7 @@ def tokens_of(pasted: str) -> tuple[Token, ...]:
 def _unquoted(pasted: str) -> str:
     """The format itself, from a whole directive, from its quoted parts or as it stands."""
     text = re.sub(r"\\\r?\n", "", pasted).strip().lstrip("\ufeff")
-    directive = re.match(r"(?i)(?:log_format\s+\S+|LogFormat|CustomLog\s+\S+)\s+", text)
+    directive = re.match(_DIRECTIVE, text, re.IGNORECASE)
     text = text[directive.end() :] if directive else text
     if escape := re.match(r"escape=(\w+)\s+", text):
         if escape[1] == "none":

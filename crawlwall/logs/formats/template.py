@@ -9,19 +9,21 @@ Every repetition is possessive, or lazy inside an atomic group, so matching take
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from crawlwall.logs.formats import clf, times
 from crawlwall.logs.formats.directives import Token, Variable
 from crawlwall.model.errors import UsageError
 
-_NUMBER = r"(?:\d{1,20}+(?:\.\d{1,9}+)?+|-)?+"
+_NUMBER = r"\d{1,20}+(?:\.\d{1,9}+)?+"
 _FIXED = {
     "time_local": clf.TIME_SHAPE,
     "time_iso8601": times.ISO_SHAPE,
     "msec": r"\d{9,19}+(?:\.\d{3,9}+)?+",
-    "status": r"(?:\d{1,3}+|-)",
+    "status": r"\d{1,3}+",
     "%Y": r"\d{4}",
     **dict.fromkeys(("%m", "%d", "%H", "%M", "%S"), r"\d\d"),
     **dict.fromkeys(("%a", "%b"), "[A-Za-z]{3}"),
@@ -34,6 +36,7 @@ _NUMBERS = re.compile(
 )
 _LISTS = re.compile(r"upstream_(?:addr|status|bytes_\w+|response_length|[a-z]+_time)")
 _ADDRESSES = re.compile(r"(?:realip_)?remote_addr|proxy_protocol_addr|server_addr")
+_IN_ADDRESS = r"[\w.:-]+"
 _WORDS = re.compile(
     r"scheme|https|pipe|hostname|server_name|request_id|ssl_(?:protocol|cipher)|"
     r"upstream_cache_status|request_completion|nginx_version"
@@ -49,13 +52,30 @@ _TYPICAL = {
 }
 
 
+ABSENT = ("", "-")
+
+
+class Fence(NamedTuple):
+    """Text that a value must not hold, nor complete together with what stands beside it."""
+
+    place: int
+    text: str
+    left: str
+    right: str
+
+    def is_crossed_by(self, value: str) -> bool:
+        return value not in ABSENT and self.text in self.left + value + self.right
+
+
 @dataclass(frozen=True)
 class Template:
     pattern: str
     """Has a group for each variable, and must match a whole line."""
     names: tuple[str, ...]
-    fences: tuple[tuple[int, str], ...]
-    """The place of a variable in `names`, and text that its value must not hold."""
+    fences: tuple[Fence, ...]
+
+    def is_shifted(self, values: Sequence[str]) -> bool:
+        return any(fence.is_crossed_by(values[fence.place]) for fence in self.fences)
 
 
 def compile_template(tokens: tuple[Token, ...]) -> Template:
@@ -74,14 +94,15 @@ def compile_template(tokens: tuple[Token, ...]) -> Template:
             segments.append([])
     pattern = ""
     names: list[str] = []
-    fences: list[tuple[int, str]] = []
+    fences: list[Fence] = []
     for segment in segments:
         shapes = [_shape(segment, at, walls) for at in range(len(segment))]
         free = [at for at, shape in enumerate(shapes) if shape is None]
         between = _fences(segment, free)
+        _check_addresses(segment, free)
         for at, token in enumerate(segment):
             if isinstance(token, Variable):
-                fences += [(len(names), fence) for fence in between if at in free]
+                fences += [_beside(segment, at, len(names), text) for text in between if at in free]
                 names.append(token.name)
         pattern += _segment_pattern(segment, shapes, walls, is_last=segment is segments[-1])
     return Template(pattern, tuple(names), tuple(fences))
@@ -99,14 +120,19 @@ def _shape(segment: list[Token], at: int, walls: str) -> str | None:
         if name in ("host", "server_name") and following.name in ("request_uri", "uri_and_args"):
             return f"[^/{walls}]{{0,300}}+" if name == "server_name" else f"[^ /{walls}]*+"
         raise _ambiguous(token, following, "nothing stands between them")
-    word = f"[^ {walls}{re.escape(following[0])}]{{0,300}}+"
+    # A word holds none of the format's own marks, so that no neighbour can reach into it.
+    marks = re.sub(_IN_ADDRESS, "", "".join(each for each in segment if isinstance(each, str)))
+    word = f"[^{re.escape(''.join(sorted({' ', *walls, *marks, following[0]})))}]{{0,300}}+"
     if _NUMBERS.fullmatch(name):
-        return _NUMBER
+        is_certain = name in ("request_time", "request_length", "connection")
+        return _NUMBER if is_certain else f"(?:{_NUMBER}|-)?+"
     if _LISTS.fullmatch(name):
         item = word.replace("[^", "[^,")
         return f"{item}(?:(?:, | : ){item}){{0,50}}+"
+    if _ADDRESSES.fullmatch(name) and following[0] == ":":
+        return r"[\d.]{7,15}+|[\dA-Fa-f:.]{2,45}|unix:"
     if _ADDRESSES.fullmatch(name):
-        return r"[\d.]{7,15}+|[\dA-Fa-f:.]{2,45}|unix:" if following[0] == ":" else word
+        return rf"(?=[\w:]){word}" if name.endswith("remote_addr") else word
     if _WORDS.fullmatch(name):
         return word
     # A visitor chooses these, but servers refuse a space in them.
@@ -128,6 +154,24 @@ def _fences(segment: list[Token], free: list[int]) -> list[str]:
                 raise _ambiguous(left, right, cause)
         fences.append(fence)
     return list(dict.fromkeys(fences))
+
+
+def _beside(segment: list[Token], at: int, place: int, text: str) -> Fence:
+    left, _, right = (
+        each if isinstance(each, str) else "" for each in ["", *segment, ""][at : at + 3]
+    )
+    reach = len(text) - 1
+    return Fence(place, text, left[-reach:] if reach else "", right[:reach])
+
+
+def _check_addresses(segment: list[Token], free: list[int]) -> None:
+    """In `$http_host:$remote_addr`, a visitor could write the first groups of an IPv6 address."""
+    for at in range(len(segment) - 2):
+        match segment[at : at + 3]:
+            case [Variable() as left, str(text), Variable() as right]:
+                other = right if at in free else left if at + 2 in free else None
+                if other and _ADDRESSES.fullmatch(other.name) and re.fullmatch(_IN_ADDRESS, text):
+                    raise _ambiguous(left, right, f"an address may hold {text!r}")
 
 
 def _segment_pattern(

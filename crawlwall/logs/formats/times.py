@@ -10,7 +10,7 @@ from crawlwall.logs.formats import clf
 
 # Python and Java read these alike.
 ISO_SHAPE = r"[1-9]\d{3}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)"
-EPOCH_SHAPE = r"\d{9,10}(?:\d{3}){0,3}(?:\.\d{1,18})?|\d\.\d{1,18}[eE]\+?(?:0?9|12|15|18)"
+EPOCH_SHAPE = r"\d{9,10}(?:\d{3}){0,3}(?:\.\d{1,18})?|\d\.\d{1,18}[eE]\+?(?:0?[89]|1[124578])"
 
 
 def is_time(text: str) -> bool:
@@ -28,7 +28,8 @@ def epoch_time(text: Column) -> Column:
     September 2001 there is one digit fewer.
     """
     digits = swap(before(before(text, "e"), "E"), ".", "")
-    width = F.when(F.octet_length(before(text, ".")) % 3 == 0, 15).otherwise(16)
+    early = (F.octet_length(before(text, ".")) % 3 == 0) | text.rlike(r"^.\..*[eE]\+?(0?8|1[147])$")
+    width = F.when(early, 15).otherwise(16)
     micros = F.rpad(digits, width, "0").try_cast("bigint")
     return F.when(text.rlike(rf"^(?:{EPOCH_SHAPE})\z"), F.timestamp_micros(micros))
 

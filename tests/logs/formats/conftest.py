@@ -1,0 +1,18 @@
+import pytest
+
+from tests.logs.saved import parsed, save, surveyed
+
+
+@pytest.fixture(scope="module")
+def read_cases(spark, tmp_path_factory):
+    """Takes `{name: (options, [(line, expected fields), ...])}`, and reads all in one query."""
+
+    def read(cases, **options):
+        folder = tmp_path_factory.mktemp("cases")
+        surveys = [
+            surveyed(save(folder / name, [line for line, _ in lines]), **log_options)
+            for name, (log_options, lines) in cases.items()
+        ]
+        return parsed(spark, *surveys, **options)
+
+    return read
