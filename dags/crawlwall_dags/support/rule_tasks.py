@@ -1,9 +1,8 @@
 """The task of `crawlwall_rule_refresh`."""
 
 from contextlib import closing
-from typing import Any
 
-from airflow.sdk import Connection
+from airflow.sdk import Connection, get_current_context
 from airflow.sdk.exceptions import AirflowFailException
 
 from crawlwall.model.errors import CrawlwallError
@@ -11,7 +10,7 @@ from crawlwall.model.errors import CrawlwallError
 MYSQL, REDIS = "crawlwall_mysql", "crawlwall_redis"
 
 
-def refresh(dag_run: Any) -> str:
+def refresh() -> str:
     """Returns the stamp of the version in force."""
     from airflow.providers.mysql.hooks.mysql import MySqlHook
 
@@ -30,6 +29,7 @@ def refresh(dag_run: Any) -> str:
         db=redis.extra_dejson.get("db", 0),
         ssl=redis.extra_dejson.get("ssl", False),
     )
+    dag_run = get_current_context()["dag_run"]
     triggered = dag_run.run_type == "manual"
     requested_by = (dag_run.triggering_user_name or "Airflow")[:100] if triggered else None
     try:
