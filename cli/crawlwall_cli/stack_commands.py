@@ -25,11 +25,15 @@ def up() -> None:
             "`up` needs the airflow extra. In Crawlwall's checkout, run `make up`, "
             "or: pip install '.[airflow]'"
         )
+    from crawlwall.rules.store.store import prepare_store
+
     settings = load_settings()
     stack = _stack(settings)
     stack.up(progress=lambda text: say(text, style="dim"))
+    version = prepare_store(settings)
     for service in stack.services:
         say(f"{service.name:8} {service.url}")
+    say(f"{'rules':8} {version.stamp}")
     airflow = Airflow(settings)
     say()
     say(f"Open {airflow.url} and log in as {USER} with the password {airflow.password}")

@@ -4,6 +4,7 @@ import socket
 import httpx
 import pytest
 import redis
+import yaml
 from sqlalchemy import create_engine, text
 
 from crawlwall.settings import LOOPBACK
@@ -26,6 +27,12 @@ def stack(tmp_path_factory):
         with create_engine(stack.settings.database_url()).begin() as connection:
             connection.execute(text("CREATE TABLE kept AS SELECT 'in mysql' AS note"))
         redis.Redis.from_url(stack.settings.redis_address()).set("kept", "in redis")
+        stack.first_rules = stack.command("rules", "export").stdout
+        (folder / "rules.yaml").write_text(
+            stack.command("rules", "export", "--preset", "airline").stdout
+        )
+        stack.command("rules", "import", folder / "rules.yaml", "--force")
+        (folder / "rules.yaml").unlink()
         cluster = {"connection_id": "crawlwall_spark", "conn_type": "spark", "host": "local[1]"}
         stack.first_spark = stack.get("connections/crawlwall_spark")
         stack.api.patch("/api/v2/connections/crawlwall_spark", json=cluster).raise_for_status()
@@ -44,6 +51,11 @@ def test_data_is_kept_across_down_and_up(stack):
         assert connection.scalar(text("SELECT note FROM kept")) == "in mysql"
     assert redis.Redis.from_url(stack.settings.redis_address()).get("kept") == b"in redis"
     assert stack.get("connections/crawlwall_spark")["host"] == "local[1]"
+
+
+def test_only_an_empty_rule_store_is_seeded(stack):
+    assert yaml.safe_load(stack.first_rules)["name"] == "web"
+    assert yaml.safe_load(stack.command("rules", "export").stdout)["name"] == "airline"
 
 
 def test_state_lies_where_it_belongs_and_is_private(stack):
@@ -116,7 +128,9 @@ def test_airflow_has_a_connection_to_each_service(stack):
         connection = stack.get(f"connections/crawlwall_{name}")
         assert connection["host"] == LOOPBACK
         assert connection["port"] == getattr(stack.settings, f"{name}_port")
-        assert connection["password"]
+    # It logs in to both through them.
+    run = stack.run("crawlwall_rule_refresh", {})
+    assert (run.state, run.tries("refresh")) == ("success", 1)
 
 
 def test_status_and_down_before_any_up_touch_nothing(tmp_path):

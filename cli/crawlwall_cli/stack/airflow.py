@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import sys
+from dataclasses import replace
 from http.client import HTTPConnection, HTTPException
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,12 +17,8 @@ from crawlwall_cli.stack.service import Program, Service, find_program, run_once
 
 USER = "admin"
 
-_COMPONENTS = {
-    "api-server": [],
-    # The log server binds to every interface, whatever the settings. Logs are local files here.
-    "scheduler": ["--skip-serve-logs"],
-    "dag-processor": [],
-}
+# The log servers bind to every interface, whatever the settings. Logs are local files here.
+_NO_LOG_SERVER = "--skip-serve-logs"
 
 
 class Airflow(Service):
@@ -43,8 +40,11 @@ class Airflow(Service):
         if not os.environ.get("JAVA_HOME"):
             find_program("java", "default-jre-headless")
         return [
-            self._python(f"airflow-{component}", "airflow", component, *options)
-            for component, options in _COMPONENTS.items()
+            self._component("api-server"),
+            self._component("scheduler", _NO_LOG_SERVER),
+            # It idles for 10 s on its way out, and triggers are made to be restarted.
+            replace(self._component("triggerer", _NO_LOG_SERVER), stop_seconds=1),
+            self._component("dag-processor"),
         ]
 
     def prepare(self) -> None:
@@ -62,10 +62,13 @@ class Airflow(Service):
             return str(error)
         finally:
             connection.close()
-        for part in ("metadatabase", "scheduler", "dag_processor"):
+        for part in ("metadatabase", "scheduler", "triggerer", "dag_processor"):
             if health.get(part, {}).get("status") != "healthy":
                 return f"its {part} is not healthy"
         return None
+
+    def _component(self, name: str, *options: str) -> Program:
+        return self._python(f"airflow-{name}", "airflow", name, *options)
 
     def _python(self, name: str, module: str, *arguments: str) -> Program:
         command = [sys.executable, "-P", "-m", module, *arguments]
@@ -103,6 +106,10 @@ class Airflow(Service):
             "database__sql_alchemy_conn": str(
                 URL.create("sqlite", database=str(self.folder / "airflow.db"))
             ),
+            # A due task can start before the API server does, and on two busy cores a first
+            # answer took over 10 s. With the defaults, such a task failed.
+            "workers__execution_api_timeout": "30",
+            "workers__execution_api_retries": "8",
             "api__host": LOOPBACK,
             "api__port": str(self.settings.airflow_port),
             "api__instance_name": "Crawlwall",
@@ -122,8 +129,8 @@ class Airflow(Service):
 
 
 def hostname() -> str:
-    """Where Airflow asks for a running task's log, which must not be a name that DNS answers."""
-    return LOOPBACK
+    """None, or Airflow would take a token to that host's port 8793 for a running task's log."""
+    return ""
 
 
 def _package_folder(name: str) -> Path:

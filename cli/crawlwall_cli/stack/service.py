@@ -23,6 +23,8 @@ class Program:
     command: Sequence[str]
     folder: Path
     environment: Mapping[str, str] = field(default_factory=dict)
+    stop_seconds: int = 30
+    """How long it may take to stop before it is killed."""
 
 
 class Service(ABC):

@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 _MARK = "STACK_OF_CRAWLWALL"
 """A variable that every process inherits, so that it is found even if supervisord was killed."""
 
-_STOP_SECONDS = 30
-
 _DAEMON = """\
 [supervisord]
 nodaemon = true
@@ -37,6 +35,7 @@ umask = 077
 _PROGRAM = """
 [program:{name}]
 command = /bin/sh {name}.sh
+priority = {place}
 autorestart = true
 startsecs = 5
 startretries = 2
@@ -97,9 +96,9 @@ class Supervisor:
         # Listed now: once a parent has gone, nothing else may tie its children to us.
         processes = self.processes()
         if daemon := self._daemon():
-            _end([daemon], Process.terminate, 3 * _STOP_SECONDS)
-        _end([*processes, *self.processes()], Process.terminate, _STOP_SECONDS / 3)
-        _end([*processes, *self.processes()], Process.kill, _STOP_SECONDS)
+            _end([daemon], Process.terminate, seconds=120)
+        _end([*processes, *self.processes()], Process.terminate, seconds=5)
+        _end([*processes, *self.processes()], Process.kill, seconds=30)
         (self.folder / "pid").unlink(missing_ok=True)
         return bool(processes)
 
@@ -133,7 +132,11 @@ class Supervisor:
 
 
 def _files(programs: Sequence[Program]) -> dict[str, str]:
-    sections = [_PROGRAM.format(name=each.name, stop_seconds=_STOP_SECONDS) for each in programs]
+    # They stop one by one, the last first, so a task that is finishing still has its database.
+    sections = [
+        _PROGRAM.format(name=program.name, place=place, stop_seconds=program.stop_seconds)
+        for place, program in enumerate(programs)
+    ]
     scripts = {f"{program.name}.sh": _script(program) for program in programs}
     return {"supervisord.conf": _DAEMON + "".join(sections), **scripts}
 

@@ -49,9 +49,11 @@ def test_nobody_gets_in_without_the_password(mysql_url, redis_url):
 
 
 def test_a_taken_port_is_named_with_its_setting(stack, settings):
-    with socket.create_server((LOOPBACK, settings.redis_port)):
-        with pytest.raises(CrawlwallError, match=f"{settings.redis_port}.*CRAWLWALL_REDIS_PORT"):
-            stack.up()
+    with (
+        socket.create_server((LOOPBACK, settings.redis_port)),
+        pytest.raises(CrawlwallError, match=f"{settings.redis_port}.*CRAWLWALL_REDIS_PORT"),
+    ):
+        stack.up()
     assert stack.supervisor.processes() == []
 
 
