@@ -3,8 +3,8 @@
 
 Does what `crawlwall scan` does, and gives the same decisions. Nothing is enforced.
 
-Trigger it and name the logs. When it ends, open the **report** task and follow **Report** or
-**Data Docs** under *Extra Links*.
+Trigger it and name the logs. When it ends, open the **report** task: its *Details* tab links to
+the **Report** and the **Data Docs**.
 
 | Task | What it does |
 |---|---|

@@ -6,15 +6,16 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-from airflow.sdk import BaseOperator, BaseOperatorLink, Context, conf
+from airflow.sdk import BaseOperator, BaseOperatorLink, Connection, Context, conf
 from airflow.sdk.exceptions import AirflowSkipException
 
 import crawlwall_jobs
-from crawlwall.settings import load_settings
+from crawlwall.settings import LOOPBACK, load_settings
 from crawlwall_console.published import DATA_DOCS, REPORT, XCOM_KEY, Published, url_path
 from crawlwall_dags.support.scan_tasks import GATE_CLOSED, prepared
 
 _JOB = Path(crawlwall_jobs.__file__).parent / "scan" / "__main__.py"
+_SPARK = "crawlwall_spark"
 _DONE = "done"
 
 
@@ -29,7 +30,7 @@ class StageOperator(SparkSubmitOperator):
             task_id=task_id,
             application=str(_JOB),
             name=f"crawlwall-{task_id}",
-            conn_id="crawlwall_spark",
+            conn_id=_SPARK,
             **options,
         )
 
@@ -38,6 +39,9 @@ class StageOperator(SparkSubmitOperator):
 
         self.conf = launch_conf(load_settings())
         self.env_vars = {"PYSPARK_PYTHON": sys.executable, "PYSPARK_DRIVER_PYTHON": sys.executable}
+        if (Connection.get(_SPARK).host or "").partition("[")[0] == "local":
+            # Spark would open its ports, which have no login, on the machine's outer address.
+            self.conf["spark.driver.host"] = self.env_vars["SPARK_LOCAL_IP"] = LOOPBACK
         self.application_args = [self.task_id, str(prepared("workspace"))]
         super().execute(context)
         context["ti"].xcom_push(_DONE, True)

@@ -57,5 +57,5 @@ def prepared(key: str) -> Path:
 def _without_retry() -> Iterator[None]:
     try:
         yield
-    except CrawlwallError as error:
+    except (CrawlwallError, OSError) as error:
         raise AirflowFailException("\n".join(map(printable, str(error).split("\n")))) from None
