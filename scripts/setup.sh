@@ -57,8 +57,9 @@ for purpose in "$@"; do
         groups=()
         ;;
     tests)
-        need "Chromium, as chromium on PATH" "chromium chromium-browser" has chromium
+        need "Chromium" "chromium chromium-browser" has chromium chromium-browser
         need "git" "git" has git
+        need "GoAccess" "goaccess" has goaccess
         ;;
     bench) need "GoAccess" "goaccess" has goaccess ;;
     *) fail "setup.sh knows no purpose called $purpose" ;;

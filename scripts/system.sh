@@ -40,7 +40,7 @@ install_missing() {
     has apt-get >/dev/null ||
         fail "Install these with your system's package manager, such as brew, dnf or pacman," \
             "and run this again."
-    if ((EUID != 0)); then
+    if (($(id -u) != 0)); then
         has sudo >/dev/null || fail "Have root install these with apt-get, and run this again."
         printf 'Install them with sudo apt-get? [y/N] '
         read -r answer || answer=
