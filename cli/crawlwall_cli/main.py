@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from crawlwall.model.errors import CrawlwallError, UsageError
-from crawlwall_cli import parse, rules, scan, simulate, stack_commands
+from crawlwall_cli import backtest, parse, rules, scan, simulate, stack_commands
 from crawlwall_cli.terminal import say, warn
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ for command in (
     stack_commands.status,
 ):
     app.command()(command)
+rules.app.command()(backtest.backtest)
 app.add_typer(rules.app, name="rules")
 
 

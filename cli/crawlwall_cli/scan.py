@@ -33,7 +33,7 @@ def scan(
         str | None, typer.Option(metavar="NAME", help="web (the default) or airline.")
     ] = None,
     rules: Annotated[
-        Path | None,
+        str | None,
         typer.Option(metavar="FILE", help="A rule file, or `current` or a version in the store."),
     ] = None,
     window: Annotated[
@@ -92,10 +92,10 @@ def _print_summary(summary: Summary) -> None:
     )
     _notices([f"Passed over {file.path}: {file.cause}" for file in summary.passed_over])
     problems = summary.quality.problems
-    _notices([problem.message for problem in problems if not problem.closes_gate])
+    _notices([f"{p.source}: {p.message}" for p in problems if not p.closes_gate])
     if not summary.quality.passed:
         warn("The quality gate failed, so no decision was issued.", style="bold red")
-        _notices([problem.message for problem in problems if problem.closes_gate], style="red")
+        _notices([f"{p.source}: {p.message}" for p in problems if p.closes_gate], style="red")
         return
     if (blind := unjudged(summary)) and blind.noticeable:
         warn(f"{blind.headline}: {blind.cause}. {blind.fix}")

@@ -94,11 +94,9 @@ def _site(rules: RuleSet) -> Column:
 
 def _described(requests: DataFrame, rules: RuleSet) -> DataFrame:
     detailed = F.col("_detailed")
-    exempt = F.when(detailed & listed.exempt(requests, rules.exemptions), Shield.EXEMPT.value)
-    requests = requests.withColumns(
+    requests = listed.with_listings(requests, rules).withColumns(
         {
-            "shield": F.coalesce(exempt, F.col("shield")),
-            "known_offender": listed.known_offender(requests, rules.known_offenders),
+            "shield": F.when(F.col("exempt"), Shield.EXEMPT.value).otherwise(F.col("shield")),
             "critical": detailed & matching.any_match(rules.critical_pages),
             "session": extraction.cookie(rules.session_cookies),
             "user": extraction.cookie(rules.user_cookies),

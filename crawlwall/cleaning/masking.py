@@ -11,7 +11,6 @@ from crawlwall.cleaning import personal_data
 from crawlwall.logs.columns import percent_decoded, swap
 
 _MARK = "\uffff"
-_UNRESERVED = "3[0-9]|[46][1-9A-Fa-f]|[57][0-9Aa]|2[DdEe]|5[Ff]"
 _TOKEN_LETTERS = 16
 
 
@@ -43,12 +42,14 @@ class Masker:
     def __init__(self, cookies: Sequence[str]) -> None:
         self._pattern, kept, value = personal_data.finder(cookies)
         self._marked = f"{kept}{_MARK}{value}{_MARK}"
-        self._secret = personal_data.secret_name(cookies)
+        self._suspicion = personal_data.suspicion(cookies)
 
     def masked(self, text: Column) -> Column:
         """Text without personal data comes back untouched."""
         plain = swap(text, _MARK, "\ufffd")
-        plain = F.when(text.contains("%"), percent_decoded(plain, _UNRESERVED)).otherwise(plain)
+        plain = F.when(
+            text.contains("%"), percent_decoded(plain, personal_data.UNRESERVED)
+        ).otherwise(plain)
         pieces = F.split(F.regexp_replace(plain, self._pattern, self._marked), _MARK)
 
         def rejoined(found: Column) -> Column:
@@ -65,17 +66,13 @@ class Masker:
         )
 
     def _suspect(self, text: Column) -> Column:
-        """A cheap test that nearly all harmless text fails."""
-        might_name_secret = text.contains("=") | text.contains('"') | text.contains(">")
-        return (
-            text.contains("@")
-            | text.contains("%")
-            | text.contains("\\")
-            | text.rlike("[0-9][0-9][0-9][0-9 +-][0-9]{4}[0-9 +-][0-9][0-9]")
-            | (might_name_secret & text.rlike(self._secret))
-        )
+        """In a plain line, only a named secret can hide."""
+        possible = ~F.col("plain") | text.contains("=") | text.contains('"')
+        return possible & text.rlike(self._suspicion)
 
 
 def _decoded(value: Column) -> Column:
-    twice_encoded = F.regexp_replace(value, "%25(?=40|20|2[Bb])", "%")
-    return percent_decoded(swap(twice_encoded, "\\u0040", "@"))
+    """One spelling, so that a value hashes alike in a URL, a form and a cookie."""
+    once = swap(F.regexp_replace(value, "%25(?=40|20|2[Bb])", "%"), "\\u0040", "@")
+    is_email = once.contains("@") | once.contains("%40")
+    return percent_decoded(F.when(is_email, once).otherwise(swap(once, "+", " ")))

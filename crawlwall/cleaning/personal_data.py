@@ -3,6 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from crawlwall.logs.trie import alternatives
+
+UNRESERVED = "3[0-9]|[46][1-9A-Fa-f]|[57][0-9Aa]|2[DdEe]|5[Ff]"
+"""Escapes of letters, digits, `-`, `.` and `_`. They are undone before the search."""
+
 _HEX = "[0-9A-Fa-f]"
 # The digits of an escape, as in `%2213800138000%22`, are no part of what follows them.
 _AFTER_ESCAPE = rf"(?<=%{_HEX}{{2}}|%25{_HEX}{{2}}|\\x{_HEX}{{2}}|\\u{_HEX}{{4}})"
@@ -65,7 +70,7 @@ def finder(cookies: Sequence[str]) -> tuple[str, str, str]:
     nested = _UNTIL.format(ends='&#" ', escaped="(?:25)?26")
     quoted = r'(?:[^"\\%]++|%(?!(?:25)?22)|\\(?!"|x22)){1,4096}+'
     kinds = [
-        (f"{name}=", '[^&#" ;]++'),
+        (f"{name}=", r'[^&#?" ]+(?<!;)'),
         (f"{name}%(?:25)?3[Dd]", nested),
         (f"{name}{_QUOTE}{_BLANKS}(?::|%(?:25)?3[Aa]){_BLANKS}{_QUOTE}", quoted),
         (f"{name}(?:>|%3[Ee])", _UNTIL.format(ends="<", escaped="3[Cc]")),
@@ -77,6 +82,17 @@ def finder(cookies: Sequence[str]) -> tuple[str, str, str]:
     pattern = "|".join(f"({kept})({value})" for kept, value in kinds)
     kept, value = ("".join(f"${2 * n + at}" for n in range(len(kinds))) for at in (1, 2))
     return pattern, kept, value
+
+
+def suspicion(cookies: Sequence[str]) -> str:
+    """A quick pattern for text that `finder` need not read unless it matches."""
+    names = (*SECRET_ENDINGS, *(cookie.lower() for cookie in cookies))
+    initials = re.escape("".join(sorted({c for name in names for c in name[0] + name[0].upper()})))
+    return (
+        rf"(?=[0-9%@\\{initials}])(?:[0-9]{{3}}(?:[0-9]{{8}}|{_SPACER}[0-9]{{4}}{_SPACER}[0-9])"
+        rf"|@|%(?:25)?40|\\u0040|%(?:{UNRESERVED})"
+        f"|(?i:{alternatives(list(map(re.escape, name)) for name in names)}))"
+    )
 
 
 PLAINLY_UNMASKED = rf"(?<![\w.+%~\\-])(?:{MOBILE}|{ID_NUMBER}|{EMAIL})(?![\w.+%~@\\-])"

@@ -14,7 +14,7 @@ SCHEDULE_MS = 5 * 60_000
 """Longer windows are scored on a schedule, by a run that takes `SCHEDULED_RUN_MS`."""
 SCHEDULED_RUN_MS = 60_000
 
-_KEY = ("site", "scope", "key")
+KEY = ("site", "scope", "key")
 _DETAIL = ("action", "score", "reason", "evidence", "window_end", "found_at")
 
 
@@ -40,9 +40,9 @@ def decide(findings: DataFrame, rules: RuleSet, stamp: str) -> DataFrame:
         (decided + F.col("duration_ms")).alias("until_ms"),
         *_DETAIL,
     )
-    by_key = timed.groupBy(*_KEY).agg(F.sort_array(F.collect_list(candidate)).alias("candidates"))
-    return by_key.select(*_KEY, F.inline(_unspent(F.col("candidates")))).select(
-        *_KEY,
+    by_key = timed.groupBy(*KEY).agg(F.sort_array(F.collect_list(candidate)).alias("candidates"))
+    return by_key.select(*KEY, F.inline(_unspent(F.col("candidates")))).select(
+        *KEY,
         F.timestamp_millis(decided).alias("decided_at"),
         F.timestamp_millis("until_ms").alias("until"),
         "policy",

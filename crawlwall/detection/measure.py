@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
-from operator import or_
+from dataclasses import replace
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -47,19 +46,28 @@ def measure(requests: DataFrame, rules: RuleSet, *, complete: bool = False) -> P
         frame = keyed(judged, scope, rules)
         if complete and scope is Scope.CLIENT:
             of_clients = [policy for policy in policies if policy.scope is scope]
-            frame = frame.join(_candidates(frame, of_clients, series), list(KEY), "left_semi")
+            candidates = F.broadcast(_candidates(frame, of_clients, series))
+            frame = frame.join(candidates, list(KEY), "inner")
+            series = [replace(s, when=f"{s.name}_matters and ({s.when})") for s in series]
         result[scope] = panes(frame, series, pane_ms)
     return result
 
 
 def _candidates(frame: DataFrame, policies: Sequence[Policy], series: list[Series]) -> DataFrame:
+    """The keys that might reach a threshold, and for each the series that might count."""
     totals = frame.groupBy(*KEY).agg(*(F.count_if(F.expr(s.when)).alias(s.name) for s in series))
-    reachable = (
-        sum((F.when(_could_hit(r), r.weight).otherwise(0) for r in p.active_rules), F.lit(0))
-        >= p.threshold
-        for p in policies
-    )
-    return totals.where(reduce(or_, reachable)).select(*KEY)
+    matters = dict.fromkeys(series, F.lit(False))
+    reachable = F.lit(False)
+    for policy in policies:
+        weights = (F.when(_could_hit(r), r.weight).otherwise(0) for r in policy.active_rules)
+        reached = sum(weights, F.lit(0).cast("bigint")) >= policy.threshold
+        reachable |= reached
+        for rule in policy.active_rules:
+            indicator = INDICATORS[rule.indicator]
+            if not indicator.of_network:
+                matters[indicator.series] |= reached & _could_hit(rule)
+    flags = (flag.alias(f"{one.name}_matters") for one, flag in matters.items())
+    return totals.where(reachable).select(*KEY, *flags)
 
 
 def _could_hit(rule: Rule) -> Column:

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from crawlwall.logs import addresses, known_ranges
 from crawlwall.logs.columns import after_last
-from crawlwall.logs.in_ranges import in_ranges
+from crawlwall.logs.in_ranges import in_ranges, near_ranges
 from crawlwall.model.addresses import Shield
 
 _MAX_ADDRESS_CHARS = 300
@@ -71,7 +71,7 @@ def _shield(address: Column, trusted_proxies: Sequence[str]) -> Column:
         Shield.SEARCH_ENGINE: tuple(chain(*known_ranges.search_engine_ranges().values())),
     }
     shield = F.when(address.isNull(), Shield.NAME.value)
-    shield = shield.when(~in_ranges(address, chain(*ranges.values())), None)
+    shield = shield.when(~near_ranges(address, chain(*ranges.values())), None)
     for kind, cidrs in ranges.items():
         shield = shield.when(in_ranges(address, cidrs), kind.value)
     return shield

@@ -33,7 +33,7 @@ REQUEST_FIELDS = (
 )
 """What users see of a request, in `parse` and in stored requests alike."""
 
-_RAW = ("cookie", "content_type", "body", "headers", "text")
+_RAW = ("cookie", "content_type", "body", "headers", "plain")
 _ORIGIN = r"^[A-Za-z][A-Za-z0-9+.-]{0,15}://[^/?#]*+/?"
 _HOST = r"^(?:([a-z0-9_.-]{1,253}?)\.?|\[([0-9a-f:.]{2,45})\])(?::[0-9]{1,5})?\z"
 
@@ -46,24 +46,32 @@ def parse(
     site: str | None = None,
     headers: tuple[str, ...] = (),
 ) -> DataFrame:
-    """Takes `source`, `line`, `text` and `too_long`; `trusted_proxies` are canonical ranges.
+    """Takes `source`, `line`, `text`, `too_long` and perhaps `plain` (see `plain_lines`).
 
     A row is skipped when `skip` is true, else a reject when it has a `reason`, else a request.
+    Only rejects keep their `text`. `trusted_proxies` are canonical ranges.
     Nothing is masked yet. A filter placed straight on the result makes Spark repeat the parsing
     inside the condition, so write or cache it first.
     """
+    if "plain" not in lines.columns:
+        lines = lines.withColumn("plain", F.lit(False))
     frame, found = log_format.read(lines, headers)
     frame = frame.select(
         "source",
         "line",
         "text",
         "too_long",
+        "plain",
         *(found.get(name, F.lit(None)).cast(kind).alias(name) for name, kind in FIELDS.items()),
     )
     texts = [name for name in found if FIELDS[name] == "string" and name != "reason"]
     frame = frame.withColumns({name: present(F.col(name)) for name in texts})
     frame = with_client(frame, trusted_proxies).withColumns(
-        {"host": _host(F.col("host")), "target": _origin_form(F.col("target"))}
+        {
+            "time": _on_calendar(F.col("time")),
+            "host": _host(F.col("host")),
+            "target": _origin_form(F.col("target")),
+        }
     )
     too_long = F.col("too_long")
     reason = F.coalesce(
@@ -82,7 +90,15 @@ def parse(
             "skip": ~too_long & (blank | F.coalesce(F.col("skip"), F.lit(False))),
         }
     )
-    return frame.select(*REQUEST_FIELDS, "client_key", "address", "direct", *_RAW, "reason", "skip")
+    text = F.when(F.col("reason").isNotNull(), F.col("text")).alias("text")
+    return frame.select(
+        *REQUEST_FIELDS, "client_key", "address", "direct", *_RAW, text, "reason", "skip"
+    )
+
+
+def _on_calendar(time: Column) -> Column:
+    """Roughly the years 1000 to 9000, which every reader of the results can hold."""
+    return F.when(F.unix_seconds(time).between(-30 * 10**9, 221 * 10**9), time)
 
 
 def _origin_form(target: Column) -> Column:

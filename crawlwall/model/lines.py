@@ -24,7 +24,7 @@ class Reason(StrEnum):
     BAD_CLIENT = "the client's address cannot be read"
     TOO_LONG = f"longer than {MAX_LINE_BYTES // 1024} KiB"
     SHIFTED = "a value holds the field separator, so the fields cannot be told apart"
-    BROKEN_BODY = "a line break in the request body cut the message"
+    BROKEN_BODY = "the message is cut short, as by a line break in its body"
 
 
 VISITOR_MADE = frozenset({Reason.TOO_LONG, Reason.SHIFTED, Reason.BROKEN_BODY})

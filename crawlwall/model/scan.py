@@ -22,7 +22,8 @@ class LogOptions(Data):
 class ScanOptions(LogOptions):
     out: Path
     preset: str | None = None
-    rules: Path | None = None
+    rules: str | None = None
+    """A rule file, or `current` or a version in the store."""
     window: Duration | None = None
     """Replaces every policy's window."""
     slide: Duration | None = None

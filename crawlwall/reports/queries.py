@@ -11,6 +11,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql.types import TimestampType
 
+from crawlwall.decisions.fold import KEY
 from crawlwall.decisions.verdicts import ALLOW, key_in
 from crawlwall.logs.columns import from_micros
 from crawlwall.model.durations import format_duration
@@ -18,7 +19,6 @@ from crawlwall.model.policies import Scope
 from crawlwall.model.rule_set import RuleSet, enabled
 from crawlwall.model.summary import Offender, Page, Reject, SampleRequest, Suggestion
 
-_KEY = ("site", "scope", "key")
 _TEXT_CHARS = 1000
 
 
@@ -49,7 +49,7 @@ def sites(requests: DataFrame, most: int = 100) -> list[str]:
 
 def decision_counts(decisions: DataFrame) -> tuple[int, int]:
     """All decisions, and the keys they are on."""
-    [(total, keys)] = decisions.agg(F.count("*"), F.count_distinct(*_KEY)).collect()
+    [(total, keys)] = decisions.agg(F.count("*"), F.count_distinct(*KEY)).collect()
     return total, keys
 
 
@@ -63,7 +63,7 @@ def offenders_and_suggestions(
     verdicts: DataFrame, decisions: DataFrame, rules: RuleSet
 ) -> tuple[list[Offender], list[Suggestion]]:
     """Together, because one query fetches the sample requests of both."""
-    worst, pollers = _worst(verdicts, decisions, rules), _pollers(verdicts)
+    worst, pollers = most_stopped(decided_keys(verdicts, decisions, rules), 25), _pollers(verdicts)
     moments = [
         _Moment(row["site"], Scope(row["scope"]), row["key"], row["window_start"], row["found_at"])
         for row in worst
@@ -75,30 +75,30 @@ def offenders_and_suggestions(
     ]
 
 
-def _worst(
-    verdicts: DataFrame, decisions: DataFrame, rules: RuleSet, most: int = 25
-) -> list[dict[str, Any]]:
-    of_key = Window.partitionBy(*_KEY)
+def decided_keys(verdicts: DataFrame, decisions: DataFrame, rules: RuleSet) -> DataFrame:
+    """Each key's first decision, with its numbers of `decisions`, `requests` and `stopped`."""
+    of_key = Window.partitionBy(*KEY)
     first = decisions.withColumns(
         {"decisions": F.count("*").over(of_key), "earliest": F.min("decided_at").over(of_key)}
     ).where("decided_at = earliest")
     counts = [
         verdicts.withColumns({"scope": F.lit(scope.value), "key": key_in(scope, rules)})
-        .join(decisions.select(*_KEY), list(_KEY), "left_semi")
-        .groupBy(*_KEY)
+        .join(decisions.select(*KEY), list(KEY), "left_semi")
+        .groupBy(*KEY)
         .agg(*request_counts())
-        for scope in {policy.scope for policy in enabled(rules.policies)}
+        for scope in {Scope.CLIENT, *(policy.scope for policy in enabled(rules.policies))}
     ]
-    if not counts:
-        return []
-    ranked = reduce(DataFrame.union, counts).join(first, list(_KEY), "inner")
-    return _rows(ranked.orderBy(F.desc("stopped"), F.desc("requests"), *_KEY).limit(most))
+    return reduce(DataFrame.union, counts).join(first, list(KEY), "inner")
+
+
+def most_stopped(keys: DataFrame, most: int) -> list[dict[str, Any]]:
+    return _rows(keys.orderBy(F.desc("stopped"), F.desc("requests"), *KEY).limit(most))
 
 
 def _pollers(requests: DataFrame, most: int = 10) -> list[dict[str, Any]]:
     """Clients that call one address, unhurried and evenly, for half an hour or more."""
-    referer, seconds = F.col("referer"), F.unix_seconds("time")
-    unprompted = referer.isNull() | referer.endswith(F.col("target"))
+    seconds = F.unix_seconds("time")
+    unprompted = ~F.col("direct").eqNullSafe(False) | (F.col("method") == "HEAD")
     page = F.xxhash64("method", "path")
     clients = (
         requests.where(F.col("shield").isNull() & unprompted & F.col("path").isNotNull())

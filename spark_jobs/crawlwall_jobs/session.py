@@ -42,7 +42,10 @@ _CONF = {
     "spark.sql.maxConcurrentOutputFileWriters": "16",
     "spark.sql.autoBroadcastJoinThreshold": "32m",
     "spark.sql.objectHashAggregate.sortBased.fallbackThreshold": "4096",
+    # These trace a join's keys back through every step of parsing, which takes exponential time.
     "spark.sql.constraintPropagation.enabled": "false",
+    "spark.sql.optimizer.dynamicPartitionPruning.enabled": "false",
+    "spark.sql.optimizer.runtime.bloomFilter.enabled": "false",
     "spark.sql.ui.explainMode": "simple",
     "spark.sql.maxPlanStringLength": "10000",
     "spark.python.sql.dataFrameDebugging.enabled": "false",

@@ -3,7 +3,7 @@
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from crawlwall.logs.columns import swap
+from crawlwall.logs.columns import after_last, before, swap
 
 _MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec"
 _REQUEST = r"(?s)^([A-Za-z_-]{1,32}) (.*?)(?: (HTTP/[0-9.]{1,5}))?\z"
@@ -37,6 +37,8 @@ def with_time(frame: DataFrame, text: Column) -> tuple[DataFrame, Column]:
         & (clock % 10000 < 6000)
         & (clock % 100 < 60)
         & zone.between(-1800, 1800)
+        & (zone % 100).between(-59, 59)
+        & stamp.substr(21, 2).isin(" +", " -")
     )
     seconds = (
         F.unix_date(day).cast("bigint") * 86400
@@ -53,19 +55,27 @@ def with_time(frame: DataFrame, text: Column) -> tuple[DataFrame, Column]:
 
 def with_request(frame: DataFrame, line: Column) -> tuple[DataFrame, dict[str, Column]]:
     """`method`, `target` and `protocol`, still escaped. All are null when it is not HTTP."""
-    request, words = F.col("_request"), F.col("_words")
-    frame = frame.withColumn("_request", line).withColumn("_words", F.split(request, " "))
+    request = F.col("_request")
+    words = {
+        "method": before(request, " "),
+        "target": after_last(F.substring_index(request, " ", 2), " "),
+        "protocol": after_last(request, " "),
+    }
+    method, target, protocol = (F.col(f"_word_{name}") for name in words)
+    lengths = F.octet_length(method) + F.octet_length(target) + F.octet_length(protocol)
     usual = (
-        (F.size(words) == 3)
-        & F.get(words, 0).isin("GET", "POST", "HEAD")
-        & F.get(words, 2).isin("HTTP/1.1", "HTTP/2.0", "HTTP/1.0", "HTTP/3.0")
+        (lengths + 2 == F.octet_length(request))
+        & method.isin("GET", "POST", "HEAD")
+        & protocol.isin("HTTP/1.1", "HTTP/2.0", "HTTP/1.0", "HTTP/3.0")
+        & target.startswith("/")
     )
-    frame = frame.withColumn("_usual_request", usual)
-    return frame, {
-        name: F.when(F.col("_usual_request"), F.get(words, index)).otherwise(
-            F.trim(F.regexp_extract(request, _REQUEST, index + 1))
+    frame = frame.withColumn("_request", line)
+    frame = frame.withColumns({f"_word_{name}": word for name, word in words.items()})
+    return frame.withColumn("_usual_request", usual), {
+        name: F.when(F.col("_usual_request"), F.col(f"_word_{name}")).otherwise(
+            F.trim(F.regexp_extract(request, _REQUEST, group))
         )
-        for index, name in enumerate(("method", "target", "protocol"))
+        for group, name in enumerate(words, start=1)
     }
 
 

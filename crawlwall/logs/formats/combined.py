@@ -26,6 +26,7 @@ _TAILS = {
     "traefik": re.compile(r' \d+ (?:"[^"]*"|-) (?:"[^"]*"|-) \d+ms$'),
 }
 _HOST = re.compile(r"(?![\d.]+(?::\d+)?$)[\w.-]+(?::\d+)?")
+_NO_CHAIN = re.compile(r"^([^ ]++) - ([^ ]++ - )")
 
 Lead = Literal["peer", "host", "forwarded"]
 
@@ -55,9 +56,13 @@ class Combined(Format):
         self, lines: DataFrame, headers: tuple[str, ...]
     ) -> tuple[DataFrame, Mapping[str, Column]]:
         parts, head, outcome = F.col("_parts"), F.col("_head"), F.col("_outcome")
-        frame = _split_on_quotes(lines).withColumns(
+        frame = _split_on_quotes(lines)
+        if self.lead == "host":
+            # Between host and peer, a dash is a forwarded header that was not sent.
+            frame = frame.withColumn("_head", F.regexp_replace(head, _NO_CHAIN.pattern, "$1 $2"))
+        frame = frame.withColumns(
             {
-                "_outcome": F.split(F.get(parts, 2), " "),
+                "_outcome": F.trim(F.substring_index(F.get(parts, 2), " ", 3)),
                 "_referer": F.get(parts, 3),
                 "_agent": F.get(parts, 5),
             }
@@ -67,14 +72,14 @@ class Combined(Format):
         frame = _with_lead(frame).withColumns(
             {
                 "_target": request["target"],
-                "_status": F.get(outcome, 1).try_cast("int"),
-                "_size": F.get(outcome, 2),
+                "_status": before(outcome, " ").try_cast("int"),
+                "_size": after_last(outcome, " "),
             }
         )
         status, size = F.col("_status"), F.col("_size")
-        has_status = status.between(0, 999) | (status.isNull() & (F.get(outcome, 1) == "-"))
+        has_status = status.between(0, 999) | outcome.startswith("- ")
         # An open quote in the referer or agent: the line was cut.
-        whole = ~F.size(parts).isin(4, 6) & (size != "")
+        whole = ~F.size(parts).isin(4, 6) & (F.octet_length(size) < F.octet_length(outcome))
         reason = F.when(~F.coalesce(has_status & whole, F.lit(False)), Reason.UNRECOGNISED.value)
         if self.lead != "peer":
             # A user name or forwarded header that holds " - " gives two readings of the peer.
@@ -83,11 +88,11 @@ class Combined(Format):
             **request,
             **self._addresses(),
             "time": time,
-            "target": clf.unescaped(F.col("_target")),
+            "target": _unescaped("_target"),
             "status": status,
             "bytes": F.when(size != "-", size.try_cast("bigint")),
-            "referer": clf.unescaped(F.col("_referer")),
-            "user_agent": clf.unescaped(F.col("_agent")),
+            "referer": _unescaped("_referer"),
+            "user_agent": _unescaped("_agent"),
             "reason": reason,
         }
         if self.variant == "ingress-nginx":
@@ -107,10 +112,14 @@ class Combined(Format):
         return fields
 
 
+def _unescaped(name: str) -> Column:
+    return F.when(F.col("plain"), F.col(name)).otherwise(clf.unescaped(F.col(name)))
+
+
 def _split_on_quotes(lines: DataFrame) -> DataFrame:
     """`_head` ends with the time, and `_parts[1]` is the request line."""
-    line, head = F.col("_line"), F.col("_head")
-    frame = lines.withColumn("_line", clf.hex_escaped(F.col("text")))
+    text, line, head = F.col("text"), F.col("_line"), F.col("_head")
+    frame = lines.withColumn("_line", F.when(F.col("plain"), text).otherwise(clf.hex_escaped(text)))
     frame = frame.withColumn("_head", before(line, '] "'))
     # Quotes before the time surround a forwarded chain, or are Apache's empty user name.
     bare_head = swap(head, '"', "")
@@ -162,6 +171,8 @@ def _variant(tail: str) -> str:
 
 
 def _lead(head: str) -> Lead:
+    if _HOST.fullmatch(head.partition(" ")[0]) and _NO_CHAIN.match(head):
+        return "host"
     words = head.partition(" - ")[0].split()
     if len(words) < 2 or head.count(" ") == 2:
         return "peer"

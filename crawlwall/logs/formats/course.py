@@ -61,8 +61,8 @@ class Course(Format):
         reason = (
             F.when(local.isNull() & count.isin(11, 12), Reason.BAD_TIME.value)
             .when(local.isNull(), Reason.UNRECOGNISED.value)
-            .when(count == _BODY + 1, Reason.BROKEN_BODY.value)
-            .when(count < 11, Reason.UNRECOGNISED.value)
+            .when(count <= _BODY, Reason.UNRECOGNISED.value)
+            .when(count < 11, Reason.BROKEN_BODY.value)
             .when((count > 12) | ((count == 12) & ~in_place), Reason.SHIFTED.value)
             .when(~in_place & time.isNotNull(), Reason.UNRECOGNISED.value)
         )

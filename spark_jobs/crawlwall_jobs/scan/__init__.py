@@ -1,1 +1,1 @@
-"""A scan in five stages that share only a working folder: clean, validate, measure, score, report."""
+"""A scan in stages that share only a folder: clean, validate, measure, score, report."""

@@ -1,10 +1,16 @@
 """A whole scan in one process and one Spark session."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from threading import Thread
 
+from pyspark.sql import SparkSession
+
+from crawlwall.logs.survey import Survey
 from crawlwall.model.scan import ScanOptions
 from crawlwall.model.summary import Summary
+from crawlwall.model.text import counted
 from crawlwall.settings import Settings
 from crawlwall_jobs.parsing import start_survey
 from crawlwall_jobs.progress import Progress
@@ -20,22 +26,40 @@ from crawlwall_jobs.session import spark_session
 def run(
     options: ScanOptions, settings: Settings, progress: Progress, master: str | None = None
 ) -> Summary:
-    with Workspace.create(options, settings).owned() as workspace:
-        pending = start_survey(options, settings, workspace.path)
-        progress.begin("Starting Spark")
-        # Great Expectations takes seconds to import, and Python is idle while the JVM starts.
-        gate = Thread(target=import_module, args=("crawlwall_quality.gate",), daemon=True)
-        gate.start()
-        with spark_session(settings, master) as spark, progress.watching(spark):
-            survey = pending()
-            progress.begin(f"Cleaning {sum(file.lines for file in survey.files):,} lines")
-            clean(spark, workspace, settings, survey)
-            progress.begin("Checking quality")
-            gate.join()
-            if validate(workspace).passed:
-                progress.begin("Measuring")
-                measure(spark, workspace)
-                progress.begin("Scoring")
-                score(spark, workspace)
-            progress.begin("Writing the report")
-            return report(spark, workspace)
+    with (
+        Workspace.create(options, settings).owned() as workspace,
+        started(workspace, settings, progress, master) as (spark, survey),
+    ):
+        judge(spark, workspace, settings, survey, progress)
+        progress.begin("Writing the report")
+        return report(spark, workspace)
+
+
+@contextmanager
+def started(
+    workspace: Workspace, settings: Settings, progress: Progress, master: str | None
+) -> Iterator[tuple[SparkSession, Survey]]:
+    pending = start_survey(workspace.plan.options, settings, workspace.path)
+    progress.begin("Starting Spark")
+    # Great Expectations takes seconds to import, and Python is idle while the JVM starts.
+    Thread(target=import_module, args=("crawlwall_quality.gate",), daemon=True).start()
+    with spark_session(settings, master) as spark, progress.watching(spark):
+        yield spark, pending()
+
+
+def judge(
+    spark: SparkSession,
+    workspace: Workspace,
+    settings: Settings,
+    survey: Survey,
+    progress: Progress,
+) -> None:
+    """Every stage but the report."""
+    progress.begin(f"Cleaning {counted(sum(file.lines for file in survey.files), 'line')}")
+    clean(spark, workspace, settings, survey)
+    progress.begin("Checking quality")
+    if validate(workspace).passed:
+        progress.begin("Measuring")
+        measure(spark, workspace)
+        progress.begin("Scoring")
+        score(spark, workspace)

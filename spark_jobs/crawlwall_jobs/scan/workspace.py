@@ -21,6 +21,7 @@ from crawlwall.model.rule_set import RuleSet
 from crawlwall.model.scan import ScanOptions
 from crawlwall.model.summary import PassedOver, ServerLoad
 from crawlwall.rules.files import preset_path
+from crawlwall.rules.frozen import Frozen
 from crawlwall.rules.sources import resolve
 from crawlwall.settings import Settings, load_settings
 from crawlwall_jobs.scan import output
@@ -32,7 +33,7 @@ class Plan(BaseModel):
     """What was asked, with the rules as they were at that moment."""
 
     options: ScanOptions
-    rules: RuleSet
+    rules: Frozen
     stamp: str
 
 
@@ -127,7 +128,7 @@ def _plan(options: ScanOptions, settings: Settings) -> Plan:
     if options.preset and options.rules:
         raise UsageError("give --preset or --rules, not both")
     if options.rules:
-        rules, stamp = resolve(str(options.rules), settings)
+        rules, stamp = resolve(options.rules, settings)
     else:
         rules, stamp = resolve(str(preset_path(options.preset or DEFAULT_PRESET)), settings)
     windows = {asked_window(options, policy.windows) for policy in rules.policies}

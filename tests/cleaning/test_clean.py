@@ -1,0 +1,69 @@
+from crawlwall.cleaning.clean import flag_duplicates
+from crawlwall.cleaning.profile import profile_sources, server_loads
+from crawlwall.logs.formats.combined import Combined
+from crawlwall.model.lines import Reason
+from crawlwall.model.quality import SourceProfile
+from crawlwall.rules.files import load_preset
+from tests.rows import COURSE, at, cleaned_frame, column, combined, dicts, message
+
+
+def test_only_the_same_request_under_the_same_id_is_a_duplicate(spark):
+    def ingress(request_id, target="/"):
+        return f"{combined(target)} 89 0.001 [web-80] [] 10.0.0.5:80 59 0.0 200 {request_id}"
+
+    lines = [
+        ingress("a" * 32),
+        ingress("a" * 32),
+        ingress("a" * 32, "/b"),
+        ingress("b" * 32),
+        ingress("-"),
+        ingress("-"),
+    ]
+
+    rows = dicts(
+        flag_duplicates(cleaned_frame(spark, lines, layout=Combined("ingress-nginx"))).orderBy(
+            "line"
+        )
+    )
+
+    assert column(rows, "outcome") == ["kept", "duplicate"] + ["kept"] * 4
+
+
+def test_the_profile_counts_what_was_stored_and_notices_what_is_wrong_with_it(spark):
+    lines = [
+        combined(),
+        combined("/a.css", client="10.0.0.1", second=-60),
+        "",
+        "junk",
+        combined(second=7200),
+    ]
+    stored = cleaned_frame(spark, lines, load_preset("web")).localCheckpoint()
+    damaged = stored.replace({"Firefox": "13800138000", "default": None})
+    surveyed = [SourceProfile(source="test.log", format="combined", lines=5)]
+
+    [profile], shielded = profile_sources(stored, surveyed, at(0))
+    [bad], _ = profile_sources(damaged, surveyed, at(0))
+
+    assert (profile.kept, profile.filtered, profile.skipped) == (2, 1, 1)
+    assert profile.rejects == {Reason.UNRECOGNISED: 1}
+    assert (profile.first, profile.last, profile.future) == (at(-60), at(7200), 1)
+    assert shielded == {"private": 1}
+    assert (profile.unmasked, profile.incomplete) == (0, 0)
+    assert (bad.unmasked, bad.incomplete) == (3, 3)
+
+
+def test_servers_are_counted_before_filtering(spark):
+    lines = [
+        message(connections="9"),
+        message("/a.css", connections="4"),
+        message(server="192.0.2.11"),
+    ]
+
+    loads = server_loads(
+        cleaned_frame(spark, lines, load_preset("airline"), COURSE).localCheckpoint()
+    )
+
+    assert [tuple(dict(load).values()) for load in loads] == [
+        ("192.0.2.10", 2, 9),
+        ("192.0.2.11", 1, 3),
+    ]

@@ -1,0 +1,190 @@
+import hmac
+import re
+from urllib.parse import quote
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pyspark.sql import functions as F
+
+from crawlwall.cleaning.personal_data import PLAINLY_UNMASKED
+from crawlwall.model.rule_set import RuleSet
+from tests.rows import COURSE, KEY, cleaned, cleaned_frame, column, combined, dicts, message
+
+PHONE, NEW_PHONE = "13800138000", "19912345678"
+ID18, ID15, EMAIL = "11010519491231002X", "110105491231002", "jo.doe+x@mail.example"
+
+
+def token(value, key=KEY):
+    digest = hmac.new(key, value.encode(), "sha256").hexdigest()[:16]
+    return f"~{digest.translate(str.maketrans('0123456789', 'ghijklmnop'))}~"
+
+
+def targets(spark, cases, **options):
+    rows = cleaned(spark, [combined(target) for target in cases], **options)
+    return dict(zip(cases, column(rows, "target"), strict=True))
+
+
+def test_personal_data_becomes_the_same_keyed_hash_however_it_is_written(spark):
+    phone, email, secret = token(PHONE), token(EMAIL), token("s3 cret&")
+    cases = {
+        f"/?a={PHONE}&b={NEW_PHONE}&c={PHONE}": f"/?a={phone}&b={token(NEW_PHONE)}&c={phone}",
+        f"/u/{PHONE}/{PHONE}.html": f"/u/{phone}/{phone}.html",
+        f"/?j=%22{PHONE}%22": f"/?j=%22{phone}%22",
+        f"/?j=%2522{PHONE}%2522": f"/?j=%2522{phone}%2522",
+        f"/?a=%20{PHONE}": f"/?a=%20{phone}",
+        f"/?a=%2B86{PHONE}": f"/?a=%2B86{phone}",
+        f"/?a=0086{PHONE}": f"/?a=0086{phone}",
+        "/?a=138-0013-8000": f"/?a={phone}",
+        "/?a=138%200013%208000": f"/?a={phone}",
+        "/?a=" + "".join(f"%3{digit}" for digit in PHONE): f"/?a={phone}",
+        f"/?id={ID18}": f"/?id={token(ID18.lower())}",
+        f"/?id=%3A{ID18.lower()}": f"/?id=%3A{token(ID18.lower())}",
+        f"/?id={ID15}": f"/?id={token(ID15)}",
+        f"/?to={EMAIL}": f"/?to={email}",
+        f"/?to={quote(EMAIL.upper())}": f"/?to={email}",
+        f"/?to=%22{quote(EMAIL)}%22": f"/?to=%22{email}%22",
+        f"/?to=%2522{quote(quote(EMAIL))}%2522": f"/?to=%2522{email}%2522",
+        f"/?to={PHONE}@qq.example": f"/?to={token(PHONE + '@qq.example')}",
+        "/?password=s3%20cret%26&a=1": f"/?password={secret}&a=1",
+        "/?password=s3+cret%26": f"/?password={secret}",
+        "/?user%5BPassword%5D=s3%20cret%26": f"/?user%5BPassword%5D={secret}",
+        "/?%70wd=abc": f"/?pwd={token('abc')}",
+        "/?access_token=abc;def": f"/?access_token={token('abc;def')}",
+        "/?next=%2Fa%3Ftoken%3Dabc%26b%3D1": f"/?next=%2Fa%3Ftoken%3D{token('abc')}%26b%3D1",
+        "/?j=%7B%22pwd%22%3A+%22abc%22%7D": f"/?j=%7B%22pwd%22%3A+%22{token('abc')}%22%7D",
+        "/a;jsessionid=abc?b": f"/a;jsessionid={token('abc')}?b",
+        "/?u=http://jo:abc@host/": f"/?u=http://{token('jo:abc')}@host/",
+        f"/?password={PHONE}": f"/?password={phone}",
+    }
+
+    assert targets(spark, cases) == cases
+
+
+def test_what_only_looks_like_it_is_untouched(spark):
+    harmless = [
+        "/?t=1738133507074",
+        "/?t=1738133507",
+        "/?n=12800138000",
+        f"/?n={PHONE}1",
+        "/?n=123456789912345",
+        "/logo@2x.png",
+        "/@jo",
+        "/react@18.2.0/index",
+        "/password/reset",
+        "/?compass=north&passengers=2&token=",
+        "/%41%E4%B8%AD?d=2026-06-01",
+    ]
+
+    assert targets(spark, harmless) == {target: target for target in harmless}
+
+
+def test_the_hash_depends_on_the_key_which_no_plan_shows(spark, capsys):
+    key = b"another-key-" * 8
+    frame = cleaned_frame(spark, [combined(f"/{PHONE}")], key=key)
+
+    assert column(dicts(frame), "target") == [f"/{token(PHONE, key)}"]
+    for mode in ("extended", "formatted", "codegen"):
+        frame.explain(mode)
+    plans = capsys.readouterr().out
+    assert "_inner_pad" in plans
+    assert "another-key" not in plans
+    assert not re.search("0x[0-9A-Fa-f]{32}", plans)
+
+
+def test_no_stored_column_holds_it_in_the_quarantine_either(spark):
+    rules = RuleSet(
+        session_cookies=["sid"],
+        user_cookies=["uid"],
+        extractors=[
+            {"name": "m", "into": "contact", "source": "form", "parameter": "m"},
+            {"name": "p", "into": "pin", "source": "form", "parameter": "pwd"},
+        ],
+    )
+    values = {
+        "body": f"m={PHONE}&pwd=hunter2",
+        "referer": f"http://r/?e={EMAIL}",
+        "cookie": f"sid=SESSION42; uid={PHONE}",
+    }
+    lines = [
+        message(f"/%31{PHONE[1:]}/{ID18}", agent=f"App/{PHONE}", **values),
+        message(agent="x#CS#y", **values),
+        f'broken {{"password": "hunter2", "id": "{ID18}"}} <pwd>hunter2</pwd>',
+    ]
+
+    kept, shifted, broken = rows = cleaned(spark, lines, rules, COURSE)
+
+    assert not re.search(f"{PHONE[1:]}|{ID18}|jo.doe|hunter2|SESSION42", str(rows))
+    assert kept["user"] == kept["fields"]["contact"] == token(PHONE)
+    assert kept["fields"]["pin"] == token("hunter2")
+    assert f"sid={kept['session']};" in shifted["text"]
+    assert broken["text"].startswith("broken ")
+
+
+PIECES = [
+    PHONE,
+    ID18,
+    ID15,
+    "a@b.cn",
+    "@",
+    "%40",
+    "%",
+    "%2",
+    "%25",
+    "%31",
+    "1",
+    "86",
+    "x",
+    ".",
+    "~",
+    "-",
+    "+",
+    "/",
+    "&",
+    "=",
+    "pwd",
+    "token=",
+    "%22",
+    ":",
+    "\\",
+    ">",
+    "\uffff",
+    " ",
+    "中",
+]
+
+
+@settings(max_examples=3)
+@given(st.randoms(use_true_random=True))
+def test_no_visitor_can_write_what_the_gate_takes_for_unmasked(spark, random):
+    texts = ["".join(random.choices(PIECES, k=random.randint(1, 9))) for _ in range(3000)]
+    lines = [message(f"/{text}", agent=text) for text in texts]
+
+    marked = cleaned_frame(spark, lines, layout=COURSE).localCheckpoint()
+    unmarked = cleaned(spark, lines, layout=COURSE, mark_plain=False)
+
+    stored = F.concat_ws(" ", "target", "path", "user_agent")
+    assert dicts(marked.where(stored.rlike(PLAINLY_UNMASKED))) == []
+    assert dicts(marked.orderBy("line")) == unmarked
+
+
+def test_long_hostile_text_is_masked_without_overflowing(spark):
+    size = 100_000
+    fillers = (
+        "a",
+        "1",
+        "%",
+        "%41",
+        "a@",
+        "a.",
+        "a@b.",
+        "pwd=",
+        "pwd%3D%",
+        '"pwd":"\\',
+        "pwd>%",
+        "://a:",
+    )
+    agents = [f"{filler * (size // len(filler))} {PHONE}" for filler in fillers]
+
+    rows = cleaned(spark, [message(agent=agent) for agent in agents], layout=COURSE)
+
+    assert not any(PHONE in agent for agent in column(rows, "user_agent"))
