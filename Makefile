@@ -19,7 +19,6 @@ demo: ## Scan simulated traffic and say where the report is
 	@rm -rf build/demo-logs && mkdir -p build/demo-logs
 	$(BIN)/crawlwall simulate --out build/demo-logs/access.log --lines $(DEMO_LINES)
 	$(BIN)/crawlwall scan build/demo-logs/access.log --out build/demo
-	@printf '\nOpen %s/build/demo/report.html\n' "$$PWD"
 
 up: ## Start MariaDB, Redis and Airflow on this machine
 	@scripts/setup.sh scan stack
