@@ -22,6 +22,11 @@ def test_filled_fields_are_taken():
     )
 
 
+@pytest.mark.parametrize("rules", ["current", "v12", "/etc/rules.yaml"])
+def test_rules_are_a_stored_version_or_a_file(rules):
+    assert scan_options({"logs": ["/a.log"], "rules": rules}, DEFAULT).rules == rules
+
+
 @pytest.mark.parametrize(
     ("field", "value"),
     [

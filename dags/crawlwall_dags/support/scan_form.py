@@ -34,7 +34,9 @@ FORM = {
         items={"type": "string"},
     ),
     "preset": _text("Preset", "web (the default) or airline.", "Rules"),
-    "rules": _text("Rules file", "A YAML rule set, in place of a preset.", "Rules"),
+    "rules": _text(
+        "Rules", "In place of a preset: a YAML file, current, or a version such as v12.", "Rules"
+    ),
     "window": _text("Window", "Replaces every policy's window: 6s, 5m, 1h.", "Rules"),
     "slide": _text("Slide", "How far the window moves at a time.", "Rules"),
     "format": _text("Format", "A format's name. If empty, each file's is recognised.", "Format"),

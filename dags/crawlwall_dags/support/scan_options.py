@@ -19,7 +19,9 @@ def scan_options(form: Mapping[str, Any], default_out: Path) -> ScanOptions:
         given[name] = [line.strip() for line in given.get(name, []) if line.strip()]
     given["logs"] = [_absolute("logs", line) for line in given["logs"]]
     for name in given.keys() & {"out", "rules"}:
-        given[name] = _absolute(name, given[name].strip())
+        given[name] = given[name].strip()
+        if name == "out" or not _is_stored(given[name]):
+            _absolute(name, given[name])
     try:
         return ScanOptions.model_validate({"out": default_out, **given})
     except ValidationError as error:
@@ -31,6 +33,12 @@ def folder_name(run_id: str) -> str:
     """Hadoop's paths cannot hold the colons of a run id; the digest keeps two ids apart."""
     plain = re.sub(r"[^A-Za-z0-9_]+", "-", run_id)[:60]
     return f"{plain}-{hashlib.sha256(run_id.encode()).hexdigest()[:8]}"
+
+
+def _is_stored(rules: str) -> bool:
+    from crawlwall.rules.files import version_number
+
+    return rules == "current" or version_number(rules) is not None
 
 
 def _absolute(field: str, path: str) -> str:
