@@ -68,7 +68,7 @@ def unpacked(file: BinaryIO, source: str, step: int = BLOCK_BYTES) -> Iterator[b
 def _chunks(file: BinaryIO, packing: str | None, step: int) -> Iterator[bytes]:
     match packing:
         case "gzip":
-            read = igzip.open(file).read
+            read = igzip.open(file).read  # type: ignore[no-untyped-call]
         case "zstd":
             # The `zstandard` package ends a truncated frame without a word.
             read = pa.CompressedInputStream(file, "zstd").read

@@ -51,6 +51,7 @@ NOT_LOGS = {
     ),
     "cri": (b"2024-10-10T13:55:36.123456789Z stdout F " + log(1), "prefix.*kubectl logs"),
     "other-json": (b'{"when":1728568536,"who":"198.51.100.7"}\n', "JSON.*json_fields"),
+    "json-list": (json.dumps([{"ip": "::1"}], indent=2).encode(), "not one object a line"),
     "no-offset": (b'{"time":"2024-10-10 13:55:36","ip":"::1","uri":"/"}\n', "time with an offset"),
     "w3c-no-date": (b"#Fields: time c-ip\n13:55:36 198.51.100.7\n", "lacks date, time or c-ip"),
 }

@@ -1,5 +1,6 @@
 """All the formats, and the choice among them. A new format is a module added to `MODULES`."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from crawlwall.logs.formats import alb, combined, course, custom, json_keys, json_lines, w3c
@@ -46,6 +47,8 @@ class Recogniser:
             if seen := Recogniser(None, None, self._json_fields).best(sample):
                 return f"no line fits {option}. It looks like {seen[0].name}, so leave that out"
             return f"no line fits {option}. Compare it with the format that the server logs in"
+        if re.match(r'\s*(?:\[\s*\{\s*"|\{\s*\n)', "\n".join(sample[:3])):
+            return "it is JSON, but not one object a line. For a list of requests, use jq -c '.[]'"
         if json_lines.objects_in(sample):
             return (
                 "it is JSON, but the keys of the client, the target and a time with an offset "

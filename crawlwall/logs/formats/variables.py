@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Mapping
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from crawlwall.logs.columns import present
+from crawlwall.logs.columns import before, present
 from crawlwall.logs.formats import clf, times
 
 SOURCES = {
@@ -106,8 +106,8 @@ def with_fields(
     frame = frame.withColumns({f"_{field}_logged": fields[field] for field in texts})
     fields |= {field: decode(field, F.col(f"_{field}_logged")) for field in texts}
     for field in _NUMBERS.keys() & fields.keys():
-        # A failed cast costs an exception, and `-` is common.
-        fields[field] = present(fields[field]).try_cast(_NUMBERS[field])
+        # A failed cast costs an exception, and `-` is common. Some JSON tools write 200 as 200.0.
+        fields[field] = present(before(fields[field], ".")).try_cast(_NUMBERS[field])
     if logged := [name for name in dict.fromkeys(headers) if header_variable(name) in value]:
         found = (present(decode("header", value[header_variable(name)])) for name in logged)
         fields["headers"] = F.map_from_arrays(F.lit(logged), F.array(*found))

@@ -127,11 +127,9 @@ class W3c(Format):
         # Joined logs hold lines in IIS's default layout that lost their own `#Fields`. A visitor
         # cannot make a line that has fewer values than it should.
         stray = (F.size(parts) == len(default)) & text.rlike(_IIS_LINE)
-        moved = (
-            F.get(parts, default.index(field)) if field in default else F.lit("-")
-            for field in self.fields
-        )
-        return frame.withColumn("_parts", F.when(stray, F.array(*moved)).otherwise(parts))
+        places = (f"${default.index(each) + 1}" if each in default else "-" for each in self.fields)
+        moved = F.regexp_replace(text, " ".join(["([^ ]++)"] * len(default)), " ".join(places))
+        return frame.withColumn("_parts", F.when(stray, F.split(moved, " ")).otherwise(parts))
 
     def _bare(self, value: Column) -> Column:
         if not self.quoted:
