@@ -24,6 +24,7 @@ def stack(tmp_path_factory):
     }
     stack = LocalStack(folder / AWKWARD, **theirs)
     with stack.up():
+        stack.first_health = stack.health()
         with create_engine(stack.settings.database_url()).begin() as connection:
             connection.execute(text("CREATE TABLE kept AS SELECT 'in mysql' AS note"))
         redis.Redis.from_url(stack.settings.redis_address()).set("kept", "in redis")
@@ -39,6 +40,10 @@ def stack(tmp_path_factory):
         stack.first_processes = stack.processes()
     with stack.up():
         yield stack
+
+
+def test_everything_is_healthy_as_soon_as_up_returns(stack):
+    assert all(stack.first_health.values())
 
 
 def test_down_leaves_no_process(stack):

@@ -56,6 +56,10 @@ class Airflow(Service):
     def problem(self, timeout: float) -> str | None:
         connection = HTTPConnection(LOOPBACK, self.settings.airflow_port, timeout=timeout)
         try:
+            # The API for tasks is built at its first request, which stalls the server for 3 s.
+            # Asking here makes that happen before `up` returns.
+            connection.request("GET", "/execution/health")
+            connection.getresponse().read()
             connection.request("GET", "/api/v2/monitor/health")
             health = json.load(connection.getresponse())
         except (OSError, HTTPException, ValueError) as error:
