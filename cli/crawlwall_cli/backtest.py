@@ -70,7 +70,8 @@ def _print(result: "Backtest") -> None:
         warn(f"Passed over {file.path}: {file.cause}")
     for label, side in (("Before", result.before), ("After", result.after)):
         say(
-            f"{label}, {side.stamp}: {side.stopped:,} of {counted(side.kept, 'kept request')} stopped"
+            f"{label}, {side.stamp}: {side.stopped:,} of "
+            f"{counted(side.kept, 'kept request')} stopped"
         )
     if result.changes.keys() <= {Change.NONE}:
         say("Nobody is newly stopped or released.", style="bold")

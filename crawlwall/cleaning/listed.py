@@ -58,7 +58,7 @@ def _exempts(entry: Exemption) -> Column:
         matches = subject(Subject.PATH).rlike(whole_match([entry.path]))
     else:
         sent = F.try_element_at(F.col("headers"), F.lit(entry.header))
-        matches = F.sha2(sent, 256) == entry.secret_sha256
+        matches = F.sha2(sent, 256) == F.lit(entry.secret_sha256)
     matches &= F.unix_seconds("time") < _until(entry)
     return matches & F.col("site").isin(*entry.sites) if entry.sites else matches
 

@@ -28,7 +28,7 @@ MAX_SPANS = {None: 8, "gzip": 8, "zstd": 8, "bzip2": 1, "xz": 2}
 
 
 def read_lines(spark: SparkSession, survey: Survey) -> list[tuple[Format, DataFrame]]:
-    """For each format, `source`, `line`, `text` and `too_long`, in the order of files and lines."""
+    """For each format, the columns that `parse` takes, in the order of files and lines."""
     # Sources are printable, so none holds a line end. One literal is much quicker to send than
     # thousands, and rows cross from Python with a number instead of a path.
     sources = F.split(F.lit("\n".join(file.source for file in survey.files)), "\n")
@@ -37,7 +37,7 @@ def read_lines(spark: SparkSession, survey: Survey) -> list[tuple[Format, DataFr
         numbers = spark.range(len(tasks), numPartitions=len(tasks))
         lines = numbers.mapInArrow(partial(read_tasks, tasks), SCHEMA)
         source = F.get(sources, F.col("file")).alias("source")
-        frames.append((layout, lines.select(source, "line", "text", "too_long")))
+        frames.append((layout, lines.select(source, "line", "text", "too_long", "plain")))
     return frames
 
 

@@ -12,8 +12,9 @@ from isal.isal_zlib import crc32
 from crawlwall.logs.blocks import as_arrow, split_lines, whole_lines
 from crawlwall.logs.content import Content, Origin
 from crawlwall.logs.packing import BLOCK_BYTES
+from crawlwall.logs.plain import plain_lines
 
-SCHEMA = "file int, line bigint, text string, too_long boolean"
+SCHEMA = "file int, line bigint, text string, too_long boolean, plain boolean"
 
 
 class Cut(NamedTuple):
@@ -51,6 +52,7 @@ def read_spans(spans: Sequence[Span]) -> Iterator[pa.RecordBatch]:
                         "line": as_arrow(np.arange(line, line + len(text), dtype=np.int64)),
                         "text": text,
                         "too_long": as_arrow(too_long),
+                        "plain": as_arrow(plain_lines(text)),
                     }
                     yield pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
                     line += len(text)

@@ -15,7 +15,7 @@ from crawlwall.reports.queries import request_counts
 MAX_BUCKETS = 150
 
 _DAY = 86_400
-_STEPS = (1, 5, 10, 30, 60, 300, 600, 1800, 3600, 10_800, 21_600, _DAY)
+_STEPS: tuple[int, ...] = (1, 5, 10, 30, 60, 300, 600, 1800, 3600, 10_800, 21_600, _DAY)
 _STEPS += tuple(days * _DAY for days in (7, 28, 56, 336, 3360, 33_600))
 _FINE_BUCKETS = 20_000
 _STRAY_SHARE = 0.002

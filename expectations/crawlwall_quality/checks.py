@@ -15,7 +15,7 @@ def figures(profile: SourceProfile) -> dict[str, int]:
     """A source's row in the validated frame. It holds no text, so no name reaches a renderer."""
     excused = set(VISITOR_MADE)
     if profile.rejects.get(Reason.BROKEN_BODY):
-        excused.add(Reason.UNRECOGNISED)  # The rest of each cut body arrives as lines of its own.
+        excused = set(Reason)  # The rest of each cut body arrives as lines that may hold anything.
     visitor_made = sum(profile.rejects.get(reason, 0) for reason in excused)
     unreadable = profile.quarantined - visitor_made
     parsed = profile.kept + profile.filtered + profile.duplicates

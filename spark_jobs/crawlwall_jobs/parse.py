@@ -15,8 +15,7 @@ from crawlwall.logs.reader import reading_errors
 from crawlwall.model.scan import LogOptions
 from crawlwall.reports.csv_cells import iso_time
 from crawlwall.settings import Settings
-from crawlwall_jobs.parsing import parsed_lines, start_survey
-from crawlwall_jobs.session import spark_session
+from crawlwall_jobs.parsing import parsed_lines, spark_on_logs
 from crawlwall_jobs.tables import copy_text
 
 # JSON leaves these as they are, but a terminal may act on them.
@@ -28,9 +27,7 @@ def run(
 ) -> None:
     with tempfile.TemporaryDirectory(prefix="crawlwall-") as folder:
         scratch = Path(folder)
-        pending = start_survey(options, settings, scratch)
-        with spark_session(settings) as spark, reading_errors():
-            survey = pending()
+        with spark_on_logs(options, settings, scratch) as (spark, survey), reading_errors():
             frames = [frame for _, frame in parsed_lines(spark, survey, options)]
             rows = reduce(DataFrame.union, frames).select("source", "line", _rendered())
             if len(frames) > 1:

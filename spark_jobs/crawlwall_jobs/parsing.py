@@ -1,6 +1,7 @@
 """From the logs a user named to parsed lines."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import reduce
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -17,16 +18,25 @@ from crawlwall.logs.survey import Survey, survey_found
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.model.scan import LogOptions
 from crawlwall.settings import Settings
+from crawlwall_jobs.session import spark_session
+
+_BRIEF_BYTES = 120 * 2**20
+_USUAL_PACKING = 15
 
 
-def start_survey(options: LogOptions, settings: Settings, scratch: Path) -> Callable[[], Survey]:
-    """Refuse bad files at once, then count lines while Spark starts. Call the result to wait."""
+@contextmanager
+def spark_on_logs(
+    options: LogOptions, settings: Settings, scratch: Path, master: str | None = None
+) -> Iterator[tuple[SparkSession, Survey]]:
+    """Refuse bad files at once, then count their lines while Spark starts."""
     proxy_ranges(options.trusted_proxies)
     found = find_logs(options, settings, scratch)
-    pool = ThreadPool(1)
-    pending = pool.apply_async(survey_found, (found,))
-    pool.close()
-    return pending.get
+    origins = [log.origin for log in found.logs]
+    size = sum(o.size or o.path.stat().st_size * _USUAL_PACKING for o in origins)
+    with ThreadPool(1) as pool:
+        pending = pool.apply_async(survey_found, (found,))
+        with spark_session(settings, master, brief=size < _BRIEF_BYTES) as spark:
+            yield spark, pending.get()
 
 
 def parsed_lines(

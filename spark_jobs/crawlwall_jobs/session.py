@@ -2,11 +2,13 @@
 
 import logging
 import os
+import re
 import shutil
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,12 +20,21 @@ if TYPE_CHECKING:
 
 _HEAP_PER_CORE_MB = 512
 _JAVA_HINT = "Spark needs Java 17 or 21, such as Debian's default-jre-headless."
+_HINTS = {
+    "getSubject is not supported": f"This Java is too new. {_JAVA_HINT}",
+    "OutOfMemoryError": "Give it more with CRAWLWALL_SPARK_MEMORY, such as 8g.",
+    "No space left": "Make room beside the output folder and in TMPDIR.",
+}
 
 _JAVA_OPTIONS = (
     "-XX:+UseParallelGC",
     "-XX:-UsePerfData",
     # The code generated for parsing is one method, larger than the JIT would otherwise take on.
     "-XX:-DontCompileHugeMethods",
+    # Spark's planner runs too briefly to repay the optimising compiler; code per row soon does.
+    "-XX:Tier4InvocationThreshold=100000",
+    "-XX:Tier4MinInvocationThreshold=30000",
+    "-XX:Tier4CompileThreshold=200000",
     # Case rules and month names must not follow the machine's locale.
     "-Duser.language=en",
     "-Duser.country=US",
@@ -53,30 +64,47 @@ _CONF = {
     "spark.python.unix.domain.socket.dir": "/tmp",
     "spark.buffer.size": str(2**20),
     "spark.hadoop.parquet.block.size": str(32 * 2**20),
+    # Minimums and maximums of text cost a tenth of cleaning, and only times are worth seeking by.
+    "spark.hadoop.parquet.column.statistics.enabled": "false",
+    "spark.hadoop.parquet.column.statistics.enabled#time": "true",
+    "spark.hadoop.parquet.size.statistics.enabled": "false",
     # No checksum and success files among the results.
     "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
     "spark.hadoop.mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
 }
 
 
-def launch_conf(settings: Settings) -> dict[str, str]:
-    """The settings for `spark-submit`. Some cannot be changed once the JVM runs."""
-    options = " ".join(_JAVA_OPTIONS)
-    return {
+def launch_conf(settings: Settings, master: str, *, brief: bool = False) -> dict[str, str]:
+    """The settings for `spark-submit`. Some cannot be changed once the JVM runs.
+
+    A `brief` job ends before the optimising compiler would repay its share of the cores.
+    """
+    options = " ".join([*_JAVA_OPTIONS, *["-XX:TieredStopAtLevel=1"] * brief])
+    conf = {
         **_CONF,
         "spark.driver.memory": f"{_heap_mb(settings)}m",
         "spark.driver.extraJavaOptions": options,
         "spark.executor.extraJavaOptions": options,
     }
+    if _is_local(master):
+        # Spark would open its ports, which have no login, on the machine's outer address.
+        conf |= dict.fromkeys(("spark.driver.host", "spark.driver.bindAddress"), "127.0.0.1")
+    return conf
 
 
 @contextmanager
-def spark_session(settings: Settings, master: str | None = None) -> Iterator["SparkSession"]:
+def spark_session(
+    settings: Settings, master: str | None = None, *, brief: bool = False
+) -> Iterator["SparkSession"]:
     """Join the JVM of `spark-submit`, or start a silent one that ends with the block."""
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
     cores = min(os.cpu_count() or 1, max(_heap_mb(settings) // _HEAP_PER_CORE_MB, 1))
-    with _joined() if submitted else _started(settings, master or f"local[{cores}]") as spark:
+    master = master or f"local[{cores}]"
+    if "PYSPARK_GATEWAY_PORT" in os.environ:
+        session = _joined()
+    else:
+        session = _started(master, launch_conf(settings, master, brief=brief))
+    with session as spark:
         spark.conf.set("spark.sql.shuffle.partitions", spark.sparkContext.defaultParallelism)
         yield spark
 
@@ -91,28 +119,26 @@ def _joined() -> Iterator["SparkSession"]:
 
 
 @contextmanager
-def _started(settings: Settings, master: str) -> Iterator["SparkSession"]:
+def _started(master: str, settings: dict[str, str]) -> Iterator["SparkSession"]:
     from pyspark import SparkConf, SparkContext
     from pyspark.java_gateway import launch_gateway
     from pyspark.sql import SparkSession
 
     if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
         raise CrawlwallError(f"Java is not installed. {_JAVA_HINT}")
-    local = master.startswith("local")
     # Py4J logs a stack trace of its own for each call that Ctrl-C cuts short.
     logging.getLogger().addHandler(logging.NullHandler())
     with tempfile.TemporaryDirectory(prefix="crawlwall-") as scratch:
         log = Path(scratch, "spark.log")
-        conf = SparkConf(loadDefaults=False).setAll(list(launch_conf(settings).items()))
+        conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
         conf.setAppName("crawlwall").setMaster(master).set("spark.log.level", "ERROR")
-        if local:
+        if _is_local(master):
             conf.set("spark.local.dir", scratch)
             conf.set("spark.sql.warehouse.dir", scratch)
-            conf.set("spark.driver.host", "127.0.0.1")
             os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         try:
             with log.open("wb") as output:
-                gateway = launch_gateway(conf, {"stdout": output, "stderr": output})
+                gateway = launch_gateway(conf, {"stdout": output, "stderr": output})  # type: ignore[no-untyped-call]
         except RuntimeError:
             said = log.read_text(errors="replace").strip()[-600:]
             raise CrawlwallError(f"Spark did not start. {_JAVA_HINT} It said:\n{said}") from None
@@ -120,7 +146,34 @@ def _started(settings: Settings, master: str) -> Iterator["SparkSession"]:
             # No task may outlive the block and write into a folder that is being removed.
             cleanup.callback(gateway.proc.wait)
             cleanup.callback(gateway.proc.kill)
-            yield cleanup.enter_context(SparkSession(SparkContext(conf=conf, gateway=gateway)))
+            cleanup.enter_context(_failures_explained(log))
+            on_interrupt = signal.getsignal(signal.SIGINT)
+            spark = cleanup.enter_context(SparkSession(SparkContext(conf=conf, gateway=gateway)))
+            # Spark's own handler cancels the job, which then surfaces as a failure.
+            signal.signal(signal.SIGINT, on_interrupt)
+            yield spark
+
+
+@contextmanager
+def _failures_explained(log: Path) -> Iterator[None]:
+    """Spark's failures come as hundreds of lines of Java. The deepest cause is what helps."""
+    from py4j.protocol import Py4JError
+    from pyspark.errors import PySparkException
+
+    try:
+        yield
+    except (Py4JError, PySparkException, ConnectionError) as error:
+        said = log.read_text(errors="replace")[-100_000:]
+        with suppress(Py4JError, ConnectionError):  # Its text is in the JVM, which may be gone.
+            said += f"\n{error}"
+        causes = re.findall(r"\b\w+(?:Exception|Error): .+", said)
+        hints = [hint for sign, hint in _HINTS.items() if sign in said]
+        cause = causes[-1][:400] if causes else "its process ended"
+        raise CrawlwallError(" ".join([f"Spark failed: {cause}.", *hints])) from error
+
+
+def _is_local(master: str) -> bool:
+    return master.partition("[")[0] == "local"
 
 
 def _heap_mb(settings: Settings) -> int:

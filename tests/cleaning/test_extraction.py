@@ -38,6 +38,7 @@ def test_values_come_from_queries_forms_and_json(spark):
 def test_xml_is_read_without_entities_and_never_fails(spark, tmp_path):
     private = tmp_path / "private"
     private.write_text("PRIVATE")
+    uses_e = "<q><leg><to>&e;</to></leg></q>"
     laughs = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
     cases = {
         '<?xml version="1.0"?><q><leg><to>A&amp;B</to></leg><leg><to>C</to></leg></q>': "A&B",
@@ -46,7 +47,7 @@ def test_xml_is_read_without_entities_and_never_fails(spark, tmp_path):
         "<other><leg><to>A</to></leg></other>": None,
         "<q><leg><to>A": None,
         "<q>" + "<a>" * 30_000: None,
-        f'<!DOCTYPE q [<!ENTITY e SYSTEM "{private.as_uri()}">]><q><leg><to>&e;</to></leg></q>': None,
+        f'<!DOCTYPE q [<!ENTITY e SYSTEM "{private.as_uri()}">]>{uses_e}': None,
         f'<!DOCTYPE q [<!ENTITY e0 "ha">{laughs}]><q><leg><to>&e9;</to></leg></q>': None,
     }
 

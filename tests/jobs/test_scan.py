@@ -83,7 +83,8 @@ def test_every_output_tells_the_same_story(scan):
         "until": "2026-03-02T16:01:45Z",
         "policy": "fast-crawl",
         "score": "1",
-        "reason": "Within 5m, this client showed 101 different pages without a referer (limit 100).",
+        "reason": "Within 5m, this client showed 101 different pages without a referer "
+        "(limit 100).",
         "rule_set": summary["rule_set"],
         "site": "shop",
     }

@@ -42,7 +42,7 @@ def test_spark_reads_every_line_in_the_order_of_files_and_lines(spark, tmp_path)
     for start, path in enumerate(paths[2:]):
         expected += [(str(path), n + 1, line(start + n), False) for n in range(2)]
     assert lines.schema.simpleString() == (
-        "struct<source:string,line:bigint,text:string,too_long:boolean>"
+        "struct<source:string,line:bigint,text:string,too_long:boolean,plain:boolean>"
     )
     assert [tuple(row.values()) for row in lines.toArrow().to_pylist()] == expected
 

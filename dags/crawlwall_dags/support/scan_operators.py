@@ -10,7 +10,7 @@ from airflow.sdk import BaseOperator, BaseOperatorLink, Connection, Context, con
 from airflow.sdk.exceptions import AirflowSkipException
 
 import crawlwall_jobs
-from crawlwall.settings import LOOPBACK, load_settings
+from crawlwall.settings import load_settings
 from crawlwall_console.published import DATA_DOCS, REPORT, XCOM_KEY, Published, url_path
 from crawlwall_dags.support.scan_tasks import GATE_CLOSED, prepared
 
@@ -37,11 +37,8 @@ class StageOperator(SparkSubmitOperator):
     def execute(self, context: Context) -> None:
         from crawlwall_jobs.session import launch_conf
 
-        self.conf = launch_conf(load_settings())
+        self.conf = launch_conf(load_settings(), Connection.get(_SPARK).host or "")
         self.env_vars = {"PYSPARK_PYTHON": sys.executable, "PYSPARK_DRIVER_PYTHON": sys.executable}
-        if (Connection.get(_SPARK).host or "").partition("[")[0] == "local":
-            # Spark would open its ports, which have no login, on the machine's outer address.
-            self.conf["spark.driver.host"] = self.env_vars["SPARK_LOCAL_IP"] = LOOPBACK
         self.application_args = [self.task_id, str(prepared("workspace"))]
         super().execute(context)
         context["ti"].xcom_push(_DONE, True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.text import printable
 from crawlwall.settings import load_settings
-from crawlwall_jobs.parsing import start_survey
+from crawlwall_jobs.parsing import spark_on_logs
 from crawlwall_jobs.scan.clean import clean
 from crawlwall_jobs.scan.measure import measure
 from crawlwall_jobs.scan.report import report
@@ -21,9 +21,8 @@ LATER_STAGES = {"measure": measure, "score": score, "report": report}
 def run_stage(stage: str, workspace: Workspace) -> None:
     settings = load_settings()
     if stage == "clean":
-        pending = start_survey(workspace.plan.options, settings, workspace.path)
-        with spark_session(settings) as spark:
-            clean(spark, workspace, settings, pending())
+        with spark_on_logs(workspace.plan.options, settings, workspace.path) as (spark, survey):
+            clean(spark, workspace, settings, survey)
     else:
         with spark_session(settings) as spark:
             LATER_STAGES[stage](spark, workspace)

@@ -1,12 +1,13 @@
-"""The output folder: replaced as a whole, and only when a scan wrote all that is in it."""
+"""The output folder: replaced as a whole, and only when a scan wrote all that is in it.
+
+Its marker file lists the files that the scan wrote.
+"""
 
 import os
 from pathlib import Path
 
+from crawlwall.logs.discover import SCAN_MARKER
 from crawlwall.model.errors import UsageError
-
-MARKER = ".crawlwall-scan"
-"""Lists the files that a scan wrote. Folders that hold one are never read as logs."""
 
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db"}
 
@@ -16,11 +17,11 @@ def check_replaceable(out: Path) -> None:
         return
     if not out.is_dir():
         raise UsageError(f"{out} is a file; --out takes a folder")
-    marker = out / MARKER
+    marker = out / SCAN_MARKER
     if not marker.is_file():
         if any(entry.name not in _DESKTOP_LITTER for entry in out.iterdir()):
             raise UsageError(f"{out} is not empty and is not a scan's output; choose a new folder")
-    elif added := _files(out) - {MARKER, *marker.read_text().splitlines()}:
+    elif added := _files(out) - {SCAN_MARKER, *marker.read_text().splitlines()}:
         raise UsageError(
             f"{out} holds {min(added)}, which no scan wrote; move it or choose a new folder"
         )
@@ -33,7 +34,7 @@ def check_replaceable(out: Path) -> None:
 
 def publish(result: Path, out: Path, previous: Path) -> None:
     """Move `result` to `out`, and what was there to `previous`."""
-    (result / MARKER).write_text("".join(f"{name}\n" for name in sorted(_files(result))))
+    (result / SCAN_MARKER).write_text("".join(f"{name}\n" for name in sorted(_files(result))))
     check_replaceable(out)
     try:
         if out.exists():

@@ -12,7 +12,7 @@ from crawlwall.model.scan import ScanOptions
 from crawlwall.model.summary import Summary
 from crawlwall.model.text import counted
 from crawlwall.settings import Settings
-from crawlwall_jobs.parsing import start_survey
+from crawlwall_jobs.parsing import spark_on_logs
 from crawlwall_jobs.progress import Progress
 from crawlwall_jobs.scan.clean import clean
 from crawlwall_jobs.scan.measure import measure
@@ -20,7 +20,6 @@ from crawlwall_jobs.scan.report import report
 from crawlwall_jobs.scan.score import score
 from crawlwall_jobs.scan.validate import validate
 from crawlwall_jobs.scan.workspace import Workspace
-from crawlwall_jobs.session import spark_session
 
 
 def run(
@@ -39,12 +38,15 @@ def run(
 def started(
     workspace: Workspace, settings: Settings, progress: Progress, master: str | None
 ) -> Iterator[tuple[SparkSession, Survey]]:
-    pending = start_survey(workspace.plan.options, settings, workspace.path)
     progress.begin("Starting Spark")
     # Great Expectations takes seconds to import, and Python is idle while the JVM starts.
     Thread(target=import_module, args=("crawlwall_quality.gate",), daemon=True).start()
-    with spark_session(settings, master) as spark, progress.watching(spark):
-        yield spark, pending()
+    options = workspace.plan.options
+    with (
+        spark_on_logs(options, settings, workspace.path, master) as (spark, survey),
+        progress.watching(spark),
+    ):
+        yield spark, survey
 
 
 def judge(

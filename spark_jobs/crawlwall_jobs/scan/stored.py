@@ -9,11 +9,13 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from crawlwall.cleaning.clean import CLEANED_FIELDS
-from crawlwall.model.lines import Outcome
+from crawlwall.model.lines import Outcome, Reason
 from crawlwall_jobs.scan.workspace import Workspace
 from crawlwall_jobs.tables import read_parquet, write_parquet
 
 _REQUESTS_PER_PARTITION = 2_000_000
+_FATES = [fate.value for fate in (*Outcome, *Reason)]
+_KEPT = _FATES.index(Outcome.KEPT)
 
 
 class Stored:
@@ -32,25 +34,25 @@ class Stored:
         """All outcomes in one pass over the logs, in a folder each.
 
         The kept requests' folder is published as it is, so it must have no column that only
-        rejects need: a reject's reason names its folder, and its text takes the target's place.
+        rejects need: a reject's reason picks its folder, and its text takes the target's place.
+        Spark routes rows by a number much more quickly than by a text.
         """
+        fate = F.coalesce("reason", "outcome")
+        number = F.coalesce(*(F.when(fate == text, n) for n, text in enumerate(_FATES)))
         rows = cleaned.withColumn("target", F.coalesce("text", "target"))
-        self.write(
-            "lines", rows.select(*CLEANED_FIELDS, F.coalesce("reason", "outcome").alias("as")), "as"
-        )
+        self.write("lines", rows.select(*CLEANED_FIELDS, number.alias("fate")), "fate")
 
     def lines(self) -> DataFrame:
-        stored_as = F.col("as")
-        rejected = ~stored_as.isin(*(outcome.value for outcome in Outcome))
+        rejected, fate = F.col("fate") >= len(Outcome), F.get(F.lit(_FATES), F.col("fate"))
         return self.read("lines").withColumns(
             {
-                "outcome": F.when(rejected, Outcome.QUARANTINED.value).otherwise(stored_as),
-                "reason": F.when(rejected, stored_as),
+                "outcome": F.when(rejected, Outcome.QUARANTINED.value).otherwise(fate),
+                "reason": F.when(rejected, fate),
             }
         )
 
     def requests(self) -> DataFrame:
-        return self.read("lines").where(F.col("as") == Outcome.KEPT.value).drop("as")
+        return self.read("lines").where(F.col("fate") == _KEPT).drop("fate")
 
     def quarantine(self) -> DataFrame:
         rejects = self.lines().where(F.col("reason").isNotNull())
@@ -58,7 +60,7 @@ class Stored:
 
     @property
     def requests_folder(self) -> Path:
-        return self._folder("lines") / f"as={Outcome.KEPT.value}"
+        return self._folder("lines") / f"fate={_KEPT}"
 
     def size_shuffles(self) -> None:
         """So that memory per task stays the same however many requests there are."""

@@ -12,6 +12,7 @@ from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
+from crawlwall.logs.discover import SCAN_MARKER
 from crawlwall.model.addresses import Shield
 from crawlwall.model.durations import format_duration
 from crawlwall.model.errors import UsageError
@@ -65,7 +66,7 @@ class Workspace:
         prefix = f".{out.name[:50]}.unfinished-"
         _remove_abandoned(out.parent, prefix)
         workspace = cls(Path(tempfile.mkdtemp(prefix=prefix, dir=out.parent)))
-        (workspace.path / output.MARKER).touch()
+        (workspace.path / SCAN_MARKER).touch()
         (workspace.path / "plan.json").write_text(plan.model_dump_json(), "utf-8")
         workspace.result.mkdir()
         workspace.plan = plan
