@@ -19,7 +19,9 @@ def run(bench: Bench) -> Iterator[Row]:
     gzipped = bench.scan(bench.log(bench.lines, gzipped=True))
     yield Row("scan, gzip", gzipped, gzipped.lines_a_second / ours.lines_a_second, "plain lines/s")
 
-    small = bench.log(SMALL)
-    theirs, ours = bench.goaccess(small), bench.scan(small)
-    yield Row("GoAccess, small log", theirs)
-    yield Row("scan, small log", ours, ours.lines_a_second / theirs.lines_a_second, _OF)
+    # GoAccess slows down as its tables grow, and Spark's start is a fixed cost.
+    for lines in sorted({max(bench.lines // 10, 1), SMALL}, reverse=True):
+        log = bench.log(lines)
+        theirs, ours = bench.goaccess(log), bench.scan(log)
+        yield Row("GoAccess", theirs)
+        yield Row("scan", ours, ours.lines_a_second / theirs.lines_a_second, _OF)

@@ -80,5 +80,10 @@ def server_loads(lines: DataFrame, most: int = 100) -> list[ServerLoad]:
     return [ServerLoad(**row.asDict()) for row in busiest.collect()]
 
 
+def busiest_sites(lines: DataFrame, most: int = 100) -> list[str]:
+    top = lines.groupBy("site").count().orderBy(F.desc("count"), "site").limit(most)
+    return [row.site for row in top.collect()]
+
+
 def _lacks(*names: str) -> Column:
     return F.greatest(*(F.col(name).isNull() for name in names))

@@ -42,11 +42,6 @@ def pages(verdicts: DataFrame, most: int = 15) -> list[Page]:
     return [Page(**row) for row in _rows(top)]
 
 
-def sites(requests: DataFrame, most: int = 100) -> list[str]:
-    top = requests.groupBy("site").count().orderBy(F.desc("count"), "site").limit(most)
-    return [row.site for row in top.collect()]
-
-
 def decision_counts(decisions: DataFrame) -> tuple[int, int]:
     """All decisions, and the keys they are on."""
     [(total, keys)] = decisions.agg(F.count("*"), F.count_distinct(*KEY)).collect()

@@ -1,30 +1,17 @@
 """The Spark session that every job runs in. Importing this module does not import Spark."""
 
-import logging
 import os
-import re
-import shutil
-import signal
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from crawlwall.model.errors import CrawlwallError
 from crawlwall.settings import Settings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 _HEAP_PER_CORE_MB = 512
-_JAVA_HINT = "Spark needs Java 17 or 21, such as Debian's default-jre-headless."
-_HINTS = {
-    "getSubject is not supported": f"This Java is too new. {_JAVA_HINT}",
-    "OutOfMemoryError": "Give it more with CRAWLWALL_SPARK_MEMORY, such as 8g.",
-    "No space left": "Make room beside the output folder and in TMPDIR.",
-}
 
 _JAVA_OPTIONS = (
     "-XX:+UseParallelGC",
@@ -61,6 +48,7 @@ _CONF = {
     "spark.sql.maxPlanStringLength": "10000",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.python.unix.domain.socket.enabled": "true",
+    # A socket's path has at most 107 bytes, which TMPDIR may exceed.
     "spark.python.unix.domain.socket.dir": "/tmp",
     "spark.buffer.size": str(2**20),
     "spark.hadoop.parquet.block.size": str(32 * 2**20),
@@ -103,7 +91,11 @@ def spark_session(
     if "PYSPARK_GATEWAY_PORT" in os.environ:
         session = _joined()
     else:
-        session = _started(master, launch_conf(settings, master, brief=brief))
+        from crawlwall_jobs.jvm import own_jvm
+
+        session = own_jvm(
+            master, launch_conf(settings, master, brief=brief), local=_is_local(master)
+        )
     with session as spark:
         spark.conf.set("spark.sql.shuffle.partitions", spark.sparkContext.defaultParallelism)
         yield spark
@@ -116,60 +108,6 @@ def _joined() -> Iterator["SparkSession"]:
     with SparkSession.builder.config(map=dict(_CONF)).getOrCreate() as spark:
         spark.sparkContext.setLogLevel("WARN")
         yield spark
-
-
-@contextmanager
-def _started(master: str, settings: dict[str, str]) -> Iterator["SparkSession"]:
-    from pyspark import SparkConf, SparkContext
-    from pyspark.java_gateway import launch_gateway
-    from pyspark.sql import SparkSession
-
-    if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
-        raise CrawlwallError(f"Java is not installed. {_JAVA_HINT}")
-    # Py4J logs a stack trace of its own for each call that Ctrl-C cuts short.
-    logging.getLogger().addHandler(logging.NullHandler())
-    with tempfile.TemporaryDirectory(prefix="crawlwall-") as scratch:
-        log = Path(scratch, "spark.log")
-        conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
-        conf.setAppName("crawlwall").setMaster(master).set("spark.log.level", "ERROR")
-        if _is_local(master):
-            conf.set("spark.local.dir", scratch)
-            conf.set("spark.sql.warehouse.dir", scratch)
-            os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-        try:
-            with log.open("wb") as output:
-                gateway = launch_gateway(conf, {"stdout": output, "stderr": output})  # type: ignore[no-untyped-call]
-        except RuntimeError:
-            said = log.read_text(errors="replace").strip()[-600:]
-            raise CrawlwallError(f"Spark did not start. {_JAVA_HINT} It said:\n{said}") from None
-        with ExitStack() as cleanup:
-            # No task may outlive the block and write into a folder that is being removed.
-            cleanup.callback(gateway.proc.wait)
-            cleanup.callback(gateway.proc.kill)
-            cleanup.enter_context(_failures_explained(log))
-            on_interrupt = signal.getsignal(signal.SIGINT)
-            spark = cleanup.enter_context(SparkSession(SparkContext(conf=conf, gateway=gateway)))
-            # Spark's own handler cancels the job, which then surfaces as a failure.
-            signal.signal(signal.SIGINT, on_interrupt)
-            yield spark
-
-
-@contextmanager
-def _failures_explained(log: Path) -> Iterator[None]:
-    """Spark's failures come as hundreds of lines of Java. The deepest cause is what helps."""
-    from py4j.protocol import Py4JError
-    from pyspark.errors import PySparkException
-
-    try:
-        yield
-    except (Py4JError, PySparkException, ConnectionError) as error:
-        said = log.read_text(errors="replace")[-100_000:]
-        with suppress(Py4JError, ConnectionError):  # Its text is in the JVM, which may be gone.
-            said += f"\n{error}"
-        causes = re.findall(r"\b\w+(?:Exception|Error): .+", said)
-        hints = [hint for sign, hint in _HINTS.items() if sign in said]
-        cause = causes[-1][:400] if causes else "its process ended"
-        raise CrawlwallError(" ".join([f"Spark failed: {cause}.", *hints])) from error
 
 
 def _is_local(master: str) -> bool:

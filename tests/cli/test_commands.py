@@ -43,8 +43,11 @@ def entries():
     return sorted(path.name for path in Path().iterdir())
 
 
-def test_a_scan_prints_a_short_summary_and_nothing_of_spark():
-    result = crawlwall("scan", "-", "--out", "out", stdin=CRAWL, TZ="Asia/Kolkata", LC_ALL="C")
+def test_in_any_shell_a_scan_prints_a_short_summary_and_nothing_of_spark():
+    Path("numpy.py").write_text("raise SystemExit('a download was run')")
+    shell = {"TZ": "Asia/Kolkata", "LC_ALL": "C", "SPARK_HOME": "/no", "PYSPARK_PYTHON": "false"}
+
+    result = crawlwall("scan", "-", "--out", "out", stdin=CRAWL, **shell)
 
     assert (result.returncode, messages(result)) == (0, [])
     assert result.stdout.splitlines() == [
@@ -54,7 +57,7 @@ def test_a_scan_prints_a_short_summary_and_nothing_of_spark():
     ]
     assert "2026-03-02T12:01:45Z" in Path("out/decisions.csv").read_text()
     assert json.loads(Path("out/summary.json").read_text())["first"] == "2026-03-02T12:00:00Z"
-    assert entries() == ["access.log", "out"]
+    assert entries() == ["access.log", "numpy.py", "out"]
 
 
 def test_a_failed_gate_exits_with_1_and_says_what_to_fix_in_plain_text():
@@ -84,6 +87,14 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(arguments, status, cause):
 
     [line] = messages(result)
     assert (result.returncode, cause in line) == (status, True)
+    assert entries() == ["access.log"]
+
+
+def test_a_failure_in_spark_is_one_line_with_its_cause():
+    result = crawlwall("scan", "access.log", "--out", "out", "--master", "nonsense")
+
+    [line] = messages(result)
+    assert (result.returncode, "Spark failed: Master must" in line) == (1, True)
     assert entries() == ["access.log"]
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from pyspark.sql import SparkSession
 
-from crawlwall.cleaning.profile import profile_sources, server_loads
+from crawlwall.cleaning.profile import busiest_sites, profile_sources, server_loads
 from crawlwall.logs.reader import reading_errors
 from crawlwall.logs.survey import LogFile, Survey
 from crawlwall.model.indicators import INDICATORS
@@ -22,15 +22,17 @@ def clean(spark: SparkSession, workspace: Workspace, settings: Settings, survey:
     cleaned = cleaned_lines(spark, survey, workspace.plan.options, workspace.rules, settings)
     with reading_errors():
         stored.write_lines(cleaned)
-    lines = stored.lines()
+    lines, requests = stored.lines(), stored.requests()
     surveyed = [_surveyed(file) for file in survey.files]
     sources, shielded = profile_sources(lines, surveyed, datetime.now(UTC))
-    has_servers = any("server" in s.format.provides for file in survey.files for s in file.sections)
+    logged = {f for file in survey.files for part in file.sections for f in part.format.provides}
     profile = Profile(
         sources=sources,
         passed_over=survey.passed_over,
         shielded=shielded,
-        servers=server_loads(lines) if has_servers else [],
+        servers=server_loads(lines) if "server" in logged else [],
+        # Without hosts there is one site, and any request names it.
+        sites=busiest_sites(requests if "host" in logged else requests.limit(1)),
     )
     workspace.profile_file.write_text(profile.model_dump_json(), "utf-8")
 

@@ -51,7 +51,6 @@ def report(spark: SparkSession, workspace: Workspace) -> Summary:
         people = start(queries.offenders_and_suggestions, (verdicts, decisions, rules))
         traffic = start(timeline.traffic, (verdicts, first, last))
         pages = start(queries.pages, (verdicts,))
-        sites = start(queries.sites, (requests,))
         counts = start(queries.decision_counts, (decisions,))
         files = start(_write_tables, (stored, decisions, verdicts))
         rejects = queries.rejects(quarantine) if totals["quarantined"] else []
@@ -63,7 +62,7 @@ def report(spark: SparkSession, workspace: Workspace) -> Summary:
             **totals,
             first=first,
             last=last,
-            sites=sites.get(),
+            sites=profile.sites,
             decisions=counts.get()[0],
             decided_keys=counts.get()[1],
             stopped=line.stopped,

@@ -40,12 +40,14 @@ def started(
 ) -> Iterator[tuple[SparkSession, Survey]]:
     progress.begin("Starting Spark")
     # Great Expectations takes seconds to import, and Python is idle while the JVM starts.
-    Thread(target=import_module, args=("crawlwall_quality.gate",), daemon=True).start()
+    importing = Thread(target=import_module, args=("crawlwall_quality.gate",), daemon=True)
+    importing.start()
     options = workspace.plan.options
     with (
         spark_on_logs(options, settings, workspace.path, master) as (spark, survey),
         progress.watching(spark),
     ):
+        importing.join()
         yield spark, survey
 
 

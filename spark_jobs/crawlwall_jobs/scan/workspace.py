@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -14,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from crawlwall.logs.discover import SCAN_MARKER
 from crawlwall.model.addresses import Shield
-from crawlwall.model.durations import format_duration
+from crawlwall.model.durations import format_duration, millis
 from crawlwall.model.errors import UsageError
 from crawlwall.model.policies import Window
 from crawlwall.model.quality import QualityResult, SourceProfile
@@ -45,6 +46,7 @@ class Profile(BaseModel):
     passed_over: list[PassedOver]
     shielded: dict[Shield, int]
     servers: list[ServerLoad]
+    sites: list[str]
 
 
 class Workspace:
@@ -118,7 +120,8 @@ class Workspace:
 def asked_window(options: ScanOptions, default: Window) -> Window:
     """Without `--slide`, a window moves by a fifth of its length."""
     length = options.window or default.length
-    slide = options.slide or (length / 5 if options.window else default.slide)
+    fifth = timedelta(milliseconds=max(millis(length) // 5, 1))
+    slide = options.slide or (fifth if options.window else default.slide)
     try:
         return Window(length=length, slide=slide)
     except ValidationError as error:

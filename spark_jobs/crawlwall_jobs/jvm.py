@@ -1,0 +1,84 @@
+"""A JVM of a command's own: it prints nothing, ends with the command, and fails in one line."""
+
+import logging
+import os
+import re
+import shutil
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import pyspark
+from py4j.protocol import Py4JError
+from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkException
+from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
+
+from crawlwall.model.errors import CrawlwallError
+
+_JAVA_VERSIONS = range(17, 22)
+_JAVA_HINT = "Spark needs Java 17 or 21, such as Debian's default-jre-headless; or set JAVA_HOME."
+_HINTS = {
+    "UnsupportedClassVersionError": _JAVA_HINT,
+    "OutOfMemoryError": "Give it more memory with CRAWLWALL_SPARK_MEMORY, such as 8g.",
+    "No space left": "Make room beside the output folder and in TMPDIR.",
+}
+_LOCAL_ENVIRONMENT = {
+    "SPARK_LOCAL_IP": "127.0.0.1",
+    # Not the Spark and Python that the user's shell names for other work.
+    "SPARK_HOME": str(Path(pyspark.__file__).parent),
+    "PYSPARK_PYTHON": sys.executable,
+    # Workers would otherwise import any `random.py` in the current folder.
+    "PYTHONSAFEPATH": "1",
+}
+
+
+@contextmanager
+def own_jvm(master: str, settings: dict[str, str], *, local: bool) -> Iterator[SparkSession]:
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which(f"{home}/bin/java" if home else "java"):
+        raise CrawlwallError(f"Java is not {f'in {home}' if home else 'installed'}. {_JAVA_HINT}")
+    # Py4J logs a stack trace of its own for each call that Ctrl-C cuts short.
+    logging.getLogger().addHandler(logging.NullHandler())
+    with ExitStack() as cleanup:
+        scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="crawlwall-"))
+        log = Path(scratch, "spark.log")
+        conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
+        conf.setAppName("crawlwall").setMaster(master).set("spark.log.level", "ERROR")
+        if local:
+            conf.set("spark.local.dir", scratch).set("spark.sql.warehouse.dir", scratch)
+            os.environ.update(_LOCAL_ENVIRONMENT)
+        with _explained(log), log.open("wb") as output:
+            streams = {"stdout": output, "stderr": output}
+            gateway = launch_gateway(conf, streams)  # type: ignore[no-untyped-call]
+        # No task may outlive the block and write into a folder that is being removed.
+        cleanup.callback(gateway.proc.wait)
+        cleanup.callback(gateway.proc.kill)
+        java = int(gateway.jvm.System.getProperty("java.specification.version"))
+        if java not in _JAVA_VERSIONS:
+            raise CrawlwallError(f"this is Java {java}. {_JAVA_HINT}")
+        cleanup.enter_context(_explained(log))
+        on_interrupt = signal.getsignal(signal.SIGINT)
+        spark = cleanup.enter_context(SparkSession(SparkContext(conf=conf, gateway=gateway)))
+        # Spark's own handler cancels the job, which then surfaces as a failure.
+        signal.signal(signal.SIGINT, on_interrupt)
+        yield spark
+
+
+@contextmanager
+def _explained(log: Path) -> Iterator[None]:
+    """Spark's failures come as hundreds of lines of Java. The deepest cause is what helps."""
+    try:
+        yield
+    except (Py4JError, PySparkException, ConnectionError) as error:
+        said = log.read_text(errors="replace")[-100_000:]
+        with suppress(Py4JError, ConnectionError):  # Its text is in the JVM, which may be gone.
+            said += f"\n{error}"
+        causes = re.findall(r"\b\w*(?:Exception|Error): (.+)", said) or said.split("\n")[-1:]
+        hints = [hint for sign, hint in _HINTS.items() if sign in said]
+        cause = causes[-1][:400].rstrip(".") or "its process ended"
+        raise CrawlwallError(" ".join([f"Spark failed: {cause}.", *hints])) from error
