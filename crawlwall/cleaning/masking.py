@@ -67,7 +67,7 @@ class Masker:
 
     def _suspect(self, text: Column) -> Column:
         """In a plain line, only a named secret can hide."""
-        possible = ~F.col("plain") | text.contains("=") | text.contains('"')
+        possible = ~F.col("plain") | text.contains("=") | text.contains('"') | text.contains(": ")
         return possible & text.rlike(self._suspicion)
 
 

@@ -48,11 +48,15 @@ SECRET_ENDINGS = (
     "session_id",
     "sessid",
     "jwt",
+    "cookie",
+    "signature",
 )
 """A parameter is a secret when its name ends like this, such as `access_token` or `newPwd2`."""
 
 _QUOTE = r'(?:\\?"|\\x22|%(?:25)?22)'
 _BLANKS = "(?:[ +]|%20){0,4}+"
+_BLANK_LINE = r"(?:\\x0D\\x0A|\\r\\n|%0D%0A){2}"
+_COOKIE_NAME = r"[\w.-]{1,64}"
 _UNTIL = r"(?:[^{ends}%]++|%(?!{escaped})){{1,4096}}+"
 
 
@@ -72,9 +76,16 @@ def finder(cookies: Sequence[str]) -> tuple[str, str, str]:
     kinds = [
         (f"{name}=", r'[^&#?" ]+(?<!;)'),
         (f"{name}%(?:25)?3[Dd]", nested),
-        (f"{name}{_QUOTE}{_BLANKS}(?::|%(?:25)?3[Aa]){_BLANKS}{_QUOTE}", quoted),
+        # Caddy logs each header as a list.
+        (rf"{name}{_QUOTE}{_BLANKS}(?::|%(?:25)?3[Aa]){_BLANKS}\[?{_BLANKS}{_QUOTE}", quoted),
+        (f'{name}": ?', "[0-9]++"),
+        (f"{name}: ", r'[^"]++'),
+        (f"{name}{_QUOTE}{_BLANK_LINE}", r'(?:[^"\\%]++|%(?!0D)|\\(?!x0D|r)){1,4096}+'),
         (f"{name}(?:>|%3[Ee])", _UNTIL.format(ends="<", escaped="3[Cc]")),
         ("(?:://|%3[Aa]%2[Ff]%2[Ff])", r"[\w.-]{1,64}+:[^/?#@ ]{1,256}+(?=@)"),
+        # Any cookie may be a login, so a quarantined line keeps no value of a list of them.
+        (f"=(?<=; {_COOKIE_NAME}=)", r'[^;"# ]++'),
+        ("=", f'[^;"#&= ]++={{0,2}}+(?=; {_COOKIE_NAME}+=)'),
         (_EMAIL_STARTS, _ENCODED_EMAIL),
         (_NUMBER_STARTS, f"{ID_NUMBER}(?![0-9])"),
         (f"{_NUMBER_STARTS}(?:(?:00)?86)?", f"(?:{MOBILE}|{SPACED_MOBILE})(?![0-9])"),
@@ -89,8 +100,8 @@ def suspicion(cookies: Sequence[str]) -> str:
     names = (*SECRET_ENDINGS, *(cookie.lower() for cookie in cookies))
     initials = re.escape("".join(sorted({c for name in names for c in name[0] + name[0].upper()})))
     return (
-        rf"(?=[0-9%@\\{initials}])(?:[0-9]{{3}}(?:[0-9]{{8}}|{_SPACER}[0-9]{{4}}{_SPACER}[0-9])"
-        rf"|@|%(?:25)?40|\\u0040|%(?:{UNRESERVED})"
+        rf"(?=[0-9%@;\\{initials}])(?:[0-9]{{3}}(?:[0-9]{{8}}|{_SPACER}[0-9]{{4}}{_SPACER}[0-9])"
+        rf"|@|%(?:25)?40|\\u0040|%(?:{UNRESERVED})|; {_COOKIE_NAME}+="
         f"|(?i:{alternatives(list(map(re.escape, name)) for name in names)}))"
     )
 

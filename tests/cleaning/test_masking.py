@@ -120,7 +120,31 @@ def test_no_stored_column_holds_it_in_the_quarantine_either(spark):
     assert broken["text"].startswith("broken ")
 
 
+def test_a_quarantined_line_keeps_no_login(spark):
+    secret, other = token("hunter2"), token("b2s==")
+    shapes = [
+        '{"Authorization":["SECRET"],"X-Api-Key": [ "SECRET" ],"Cookie":["SECRET"]}',
+        '{"http_cookie":"SECRET","status":200}',
+        "Authorization: SECRET",
+        r"name=\x22password\x22\x0D\x0A\x0D\x0ASECRET\x0D\x0A--x",
+        r'{"body":"name=\"password\"\r\n\r\nSECRET\r\n--x"}',
+        "192.0.2.1#CS#remember_me=OTHER; wordpress_logged_in_a1=SECRET; b=OTHER#CS#3",
+        "/file?X-Amz-Signature=SECRET&page=2",
+    ]
+    cases = {
+        shape.replace("SECRET", "hunter2").replace("OTHER", "b2s=="): shape.replace(
+            "SECRET", secret
+        ).replace("OTHER", other)
+        for shape in shapes
+    }
+    cases['{"passcode": 123456,"n":1}'] = f'{{"passcode": {token("123456")},"n":1}}'
+
+    assert column(cleaned(spark, list(cases)), "text") == list(cases.values())
+
+
 PIECES = [
+    "; ",
+    ": ",
     PHONE,
     ID18,
     ID15,
@@ -182,6 +206,9 @@ def test_long_hostile_text_is_masked_without_overflowing(spark):
         '"pwd":"\\',
         "pwd>%",
         "://a:",
+        "; a=",
+        "=a",
+        "pwd: ",
     )
     agents = [f"{filler * (size // len(filler))} {PHONE}" for filler in fillers]
 
