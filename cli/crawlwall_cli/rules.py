@@ -131,7 +131,12 @@ def history(
             _say_all(["", *f"{versions[0].stamp} stays in force: {failure}".split("\n")], "red")
     try:
         with closing(Notices.at(settings.redis_address())) as notices:
-            notices.read()
+            if notices.read()[1]:
+                say()
+                say(
+                    "NeedUpDateFilterRule is set, so a running job or the next run of "
+                    "crawlwall_rule_refresh will publish the tables."
+                )
     except CrawlwallError as error:
         warn(f"Jobs cannot see NeedUpDateFilterRule. {error}")
 

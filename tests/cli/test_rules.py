@@ -92,6 +92,13 @@ def test_history_shows_what_a_job_refused(rules, site):
     assert "filters 'broken': pattern: at character 2" in rules("history")
 
 
+def test_history_shows_a_flag_that_nobody_has_answered(rules, site):
+    site.raise_flag()
+    assert "NeedUpDateFilterRule is set" in rules("history")
+    site.feed().poll()
+    assert "NeedUpDateFilterRule is set" not in rules("history")
+
+
 def test_without_redis_a_change_is_published_with_a_warning(rules, site, monkeypatch):
     site.add_filter("new")
     monkeypatch.setenv(
