@@ -53,6 +53,7 @@ NOT_LOGS = {
     "other-json": (b'{"when":1728568536,"who":"198.51.100.7"}\n', "JSON.*json_fields"),
     "json-list": (json.dumps([{"ip": "::1"}], indent=2).encode(), "not one object a line"),
     "no-offset": (b'{"time":"2024-10-10 13:55:36","ip":"::1","uri":"/"}\n', "time with an offset"),
+    "text-no-offset": (b'::1 - - [10/Oct/2024:13:55:36] "GET / HTTP/1.1" 200 1\n', "no offset"),
     "w3c-no-date": (b"#Fields: time c-ip\n13:55:36 198.51.100.7\n", "lacks date, time or c-ip"),
 }
 

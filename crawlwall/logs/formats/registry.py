@@ -14,6 +14,8 @@ NAMES = tuple(sorted(name for module in MODULES for name in module.NAMES))
 
 Match = tuple[Format, int]
 
+_NO_OFFSET = r' \[(?:\d\d/\w{3}/\d{4}:|\d{4}-\d\d-\d\d[T ])\d\d:\d\d:\d\d(?:\.\d+)?\] "'
+
 
 class Recogniser:
     """Takes `--format`, `--log-format` and the setting `json_fields`, and refuses wrong ones."""
@@ -56,6 +58,8 @@ class Recogniser:
             )
         if any(line.startswith(w3c.DIRECTIVE) for line in sample):
             return "its lines do not fit their #Fields line, or that lacks date, time or c-ip"
+        if 2 * sum(1 for line in sample if re.search(_NO_OFFSET, line)) > len(sample):
+            return "its times have no offset, such as +0800. Have the server log one"
         return "its lines are in no known format. If it is an access log, use --log-format"
 
     def _matches(self, sample: list[str]) -> Iterator[Match]:
