@@ -46,6 +46,12 @@ def test_the_page_leads_with_what_matters_most(show, report, headline):
     assert show(report).locator("h1").inner_text().startswith(headline)
 
 
+def test_the_heading_does_not_count_a_list_of_sites_that_may_be_cut(show):
+    page = show(full_report(sites=[f"s{n}" for n in range(100)]))
+
+    assert "s0, s1, s2 and other sites ·" in page.inner_text("body")
+
+
 def test_a_failed_gate_says_what_to_fix_and_claims_no_result(show):
     page = show(empty_report(kept=30, quality=failed_gate()))
 
