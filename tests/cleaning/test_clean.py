@@ -7,10 +7,27 @@ from crawlwall.rules.files import load_preset
 from tests.rows import COURSE, at, cleaned_frame, column, combined, dicts, message
 
 
-def test_only_the_same_request_under_the_same_id_is_a_duplicate(spark):
-    def ingress(request_id, target="/"):
-        return f"{combined(target)} 89 0.001 [web-80] [] 10.0.0.5:80 59 0.0 200 {request_id}"
+def ingress(request_id, target="/"):
+    return f"{combined(target)} 89 0.001 [web-80] [] 10.0.0.5:80 59 0.0 200 {request_id}"
 
+
+def test_a_flood_cannot_hide_under_one_id(spark):
+    frame = cleaned_frame(spark, [ingress("a" * 32)] * 50, layout=Combined("ingress-nginx"))
+
+    assert set(column(dicts(flag_duplicates(frame)), "outcome")) == {"kept"}
+
+
+def test_a_host_or_an_id_that_a_visitor_chose_is_masked_too(spark):
+    line = f"13800138000.example {ingress('jo.doe@mail.example')}"
+
+    [row] = dicts(cleaned_frame(spark, [line], layout=Combined("ingress-nginx", True)))
+
+    assert row["site"] == row["host"]
+    assert row["site"].endswith("~.example")
+    assert row["request_id"].startswith("~")
+
+
+def test_only_the_same_request_under_the_same_id_is_a_duplicate(spark):
     lines = [
         ingress("a" * 32),
         ingress("a" * 32),
