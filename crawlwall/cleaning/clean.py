@@ -26,10 +26,14 @@ CLEANED_FIELDS = (
     "tags",
     "fields",
 )
-FREE_TEXT = ("target", "path", "referer", "user_agent")
+FREE_TEXT = ("target", "path", "referer", "user_agent", "host", "request_id")
 """What a visitor can fill with anything. Cookies, headers and bodies are not stored at all."""
 
-_DETAIL = (*FREE_TEXT, "method", "protocol", "status", "bytes", "direct", "client_key", "address")
+_MOST_RESENDS = 5
+_DETAIL = (
+    *("target", "path", "referer", "user_agent", "method", "protocol", "status", "bytes"),
+    *("direct", "client_key", "address", "cookie", "body"),
+)
 
 
 def clean(
@@ -54,7 +58,7 @@ def clean(
     quarantined = outcome == Outcome.QUARANTINED.value
     frame = frame.withColumns(
         {
-            **{name: F.when(detailed, F.col(name)) for name in (*_DETAIL, "cookie", "body")},
+            **{name: F.when(detailed, F.col(name)) for name in _DETAIL},
             "text": F.when(quarantined, F.col("text")),
             "reason": F.when(quarantined, F.col("reason")),
             "site": _site(rules),
@@ -72,6 +76,7 @@ def flag_duplicates(cleaned: DataFrame) -> DataFrame:
     """Of requests with one id, all but the first are duplicates.
 
     They must also agree in time, client and target: some proxies let the visitor choose the id.
+    For the same reason, many copies in one source are a flood under one id, and are all kept.
     """
     outcome = F.col("outcome")
     identified = F.col("request_id").isNotNull() & outcome.isin(
@@ -79,8 +84,10 @@ def flag_duplicates(cleaned: DataFrame) -> DataFrame:
     )
     # Rows without an id are spread by their line, so that they do not all meet in one task.
     identity = F.when(identified, F.col("_identity")).otherwise(F.col("line"))
-    copies = Window.partitionBy(identity, "request_id").orderBy("source", "line")
-    repeated = identified & (F.row_number().over(copies) > 1)
+    copies = Window.partitionBy(identity, "request_id")
+    place = F.row_number().over(copies.orderBy("source", "line"))
+    in_source = F.count("*").over(copies.orderBy("source").rangeBetween(0, 0))
+    repeated = identified & (place > 1) & (in_source <= _MOST_RESENDS)
     return cleaned.withColumn(
         "outcome", F.when(repeated, Outcome.DUPLICATE.value).otherwise(outcome)
     )
@@ -112,6 +119,8 @@ def _masked(requests: DataFrame, rules: RuleSet) -> DataFrame:
     columns |= {
         name: F.when(F.col(name).isNotNull(), token(F.col(name))) for name in ("session", "user")
     }
+    site = F.col("site")
+    columns["site"] = F.when(site == F.col("host"), columns["host"]).otherwise(site)
     if extractors := enabled(rules.extractors):
         # Taken out of its parameter, a secret is recognised only by where it came from.
         secrets = [

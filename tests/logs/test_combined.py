@@ -82,6 +82,7 @@ def test_a_line_that_cannot_be_read_gets_its_reason(spark):
         {
             combined(): {},
             "hello": unrecognised,
+            combined() * 2: unrecognised,
             combined()[:-3]: unrecognised,
             combined()[:60]: unrecognised,
             combined(status="OK"): unrecognised,
@@ -106,7 +107,8 @@ def test_a_virtual_host_in_front_is_the_site_and_never_the_client(spark):
             f"198.51.100.1 10.0.0.1 - - {REST}": {"site": "198.51.100.1", "client": "10.0.0.1"},
             f'a.example "{CLIENT}, 10.0.0.2" 10.0.0.1 - - {REST}': {"client": CLIENT},
             f"a.example - 10.0.0.1 - - {REST}": {"client": "10.0.0.1", "site": "a.example"},
-            f"a.example {CLIENT} - x - y {REST}": {"reason": Reason.SHIFTED},
+            f"a.example {CLIENT} - x - y {REST}": {"client": CLIENT},
+            f'a.example "198.51.100.1 - x" {CLIENT} - - {REST}': {"reason": Reason.SHIFTED},
         },
         trusted_proxies=["10.0.0.0/8"],
     )
@@ -120,6 +122,22 @@ def test_a_forwarded_header_in_front_cannot_frame_another_address(spark):
             f"198.51.100.1 - x, {CLIENT} - - {REST}": {"reason": Reason.SHIFTED},
         },
     )
+
+
+def test_nobody_is_framed_where_the_first_lines_do_not_show_the_layout(spark):
+    victim, proxy = "198.51.100.1", "10.0.0.1"
+    files = {
+        f"{CLIENT} - - {REST}": f"{victim} - x, {CLIENT} - - {REST}",
+        f"192.0.2.10 {proxy} - - {REST}": f"{victim} {proxy} - - {REST}",
+        f'{proxy} - - {REST} "-"': f'{proxy} - - {REST} "{victim}"',
+        f'{proxy} - - {REST} "a=1"': f'{proxy} - - {REST} "{victim}"',
+    }
+    for usual, hostile in files.items():
+        layout = recognise([usual] * 100, None)[0]
+
+        [row] = parsed(spark, [hostile], layout, trusted_proxies=["10.0.0.0/8"])
+
+        assert row["reason"] or row["client"] == proxy, hostile
 
 
 def test_variants_are_told_apart():

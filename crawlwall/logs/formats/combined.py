@@ -7,7 +7,6 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -28,14 +27,19 @@ _TAILS = {
 _HOST = re.compile(r"(?![\d.]+(?::\d+)?$)[\w.-]+(?::\d+)?")
 _NO_CHAIN = re.compile(r"^([^ ]++) - ([^ ]++ - )")
 
-Lead = Literal["peer", "host", "forwarded"]
+_ADDRESS = re.compile(r"\d\.\d+\.\d+\.\d|::|(?:[0-9A-Fa-f]+:){7}")
+_QUOTED_TAIL = re.compile(r' "(?!-?"|unknown")([^"]*)"')
 
 
 @dataclass(frozen=True)
 class Combined(Format):
+    """What stands around the usual fields is judged per file, since one line cannot tell."""
+
     variant: str = "combined"
-    lead: Lead = "peer"
-    """What stands first. One line cannot tell: a host may be an address too."""
+    host_in_front: bool = False
+    chain_in_front: bool = False
+    chain_behind: bool = False
+    """As in nginx's stock `main` format."""
 
     @property
     def name(self) -> str:
@@ -48,7 +52,7 @@ class Combined(Format):
             fields |= {"referer", "user_agent"}
         if self.variant == "ingress-nginx":
             fields.add("request_id")
-        if self.lead == "host":
+        if self.host_in_front:
             fields.add("host")
         return frozenset(fields)
 
@@ -57,7 +61,7 @@ class Combined(Format):
     ) -> tuple[DataFrame, Mapping[str, Column]]:
         parts, head, outcome = F.col("_parts"), F.col("_head"), F.col("_outcome")
         frame = _split_on_quotes(lines)
-        if self.lead == "host":
+        if self.host_in_front:
             # Between host and peer, a dash is a forwarded header that was not sent.
             frame = frame.withColumn("_head", F.regexp_replace(head, _NO_CHAIN.pattern, "$1 $2"))
         frame = frame.withColumns(
@@ -80,10 +84,12 @@ class Combined(Format):
         has_status = status.between(0, 999) | outcome.startswith("- ")
         # An open quote in the referer or agent: the line was cut.
         whole = ~F.size(parts).isin(4, 6) & (F.octet_length(size) < F.octet_length(outcome))
+        # Where a line end was lost, the next line's start follows the agent's closing quote.
+        whole &= (
+            (F.size(parts) < 8) | F.get(parts, 6).startswith(" ") | ~F.get(parts, 6).endswith("] ")
+        )
         reason = F.when(~F.coalesce(has_status & whole, F.lit(False)), Reason.UNRECOGNISED.value)
-        if self.lead != "peer":
-            # A user name or forwarded header that holds " - " gives two readings of the peer.
-            reason = reason.when(F.size(F.split(head, " - ")) > 2, Reason.SHIFTED.value)
+        reason = reason.when(self._has_two_peers(), Reason.SHIFTED.value)
         fields = {
             **request,
             **self._addresses(),
@@ -100,14 +106,20 @@ class Combined(Format):
             fields["request_id"] = F.when(F.octet_length(last) >= 16, last)
         return frame, fields
 
+    def _has_two_peers(self) -> Column:
+        """In `a - x, b - - [`, either `a` sent an odd user name or `b` an odd forwarded header."""
+        another = (
+            r"[0-9A-Fa-f.:]{3,45}+ - " if self.chain_in_front else r", [0-9A-Fa-f.:]{3,45}+ - "
+        )
+        return (F.col("_between") > len(" - - [")) & after(F.col("_head"), " - ").rlike(another)
+
     def _addresses(self) -> dict[str, Column]:
         lead, parts = F.col("_lead"), F.col("_parts")
-        chain = after(lead, " ") if self.lead == "host" else lead
+        chain = after(lead, " ") if self.host_in_front else lead
         in_front = F.when(chain.contains(" "), chain)
-        # nginx's stock `main` format ends with the forwarded header.
-        behind = F.when(F.get(parts, 6) == " ", F.get(parts, 7))
+        behind = F.when(F.lit(self.chain_behind) & (F.get(parts, 6) == " "), F.get(parts, 7))
         fields = {"peer": after_last(lead, " "), "forwarded": F.coalesce(in_front, behind)}
-        if self.lead == "host":
+        if self.host_in_front:
             fields["host"] = F.when(lead.contains(" "), before(lead, " "))
         return fields
 
@@ -138,43 +150,48 @@ def _with_lead(frame: DataFrame) -> DataFrame:
     head, lead = F.col("_head"), F.col("_lead")
     frame = frame.withColumn("_lead", before(head, " - "))
     between = F.octet_length(head) - F.octet_length(lead) - F.octet_length(F.col("_stamp"))
-    identity_is_dash = between > len(" - [")
-    return frame.withColumn("_lead", F.when(identity_is_dash, lead).otherwise(before(head, " ")))
+    own = F.when(between > len(" - ["), lead).otherwise(before(head, " "))
+    return frame.withColumns({"_lead": own, "_between": between})
 
 
 def recognise(sample: list[str], name: str | None) -> tuple[Format, int] | None:
     variants: Counter[str] = Counter()
-    leads: Counter[Lead] = Counter()
+    leads, behind = [], []
     for line in sample:
         plain = line.replace("\\\\", "").replace('\\"', "")
         middle = _MIDDLE.search(plain)
         if middle and " " in plain[: middle.start()] and not plain.startswith("{"):
-            variants[_variant(plain[middle.end() :])] += 1
-            leads[_lead(plain[: middle.start()])] += 1
+            agent = _AGENT.match(plain, middle.end())
+            variants[_variant(plain[agent.end() :]) if agent else "common"] += 1
+            leads.append(_lead(plain[: middle.start()]))
+            if agent and (quoted := _QUOTED_TAIL.match(plain, agent.end())):
+                behind.append(bool(_ADDRESS.search(quoted[1])))
     if not variants and not name:
         return None
-    fitting = variants.total()
-    lead: Lead = "peer"
-    if leads["host"] * 2 > fitting:
-        lead = "host"
-    elif leads["peer"] < fitting:
-        lead = "forwarded"
-    return Combined(name or variants.most_common(1)[0][0], lead), fitting
+    hosts = _are_hosts([words for words in leads if len(words) > 1], len(leads))
+    layout = Combined(
+        name or variants.most_common(1)[0][0],
+        host_in_front=hosts,
+        chain_in_front=any(len(words) > 1 + hosts for words in leads),
+        chain_behind=sum(behind) * 2 >= max(len(behind), 1),
+    )
+    return layout, len(leads)
 
 
 def _variant(tail: str) -> str:
-    agent = _AGENT.match(tail)
-    if not agent:
-        return "common"
-    rest = tail[agent.end() :]
-    return next((name for name, shape in _TAILS.items() if shape.match(rest)), "combined")
+    return next((name for name, shape in _TAILS.items() if shape.match(tail)), "combined")
 
 
-def _lead(head: str) -> Lead:
+def _lead(head: str) -> list[str]:
+    """The words before the identity and user fields."""
     if _HOST.fullmatch(head.partition(" ")[0]) and _NO_CHAIN.match(head):
-        return "host"
-    words = head.partition(" - ")[0].split()
-    if len(words) < 2 or head.count(" ") == 2:
-        return "peer"
-    named = _HOST.fullmatch(words[0]) and (len(words) == 2 or "." in words[0])
-    return "host" if named else "forwarded"
+        return head.split()[:3]
+    return head.partition(" - ")[0].split()[: 1 if head.count(" ") == 2 else None]
+
+
+def _are_hosts(leads: list[list[str]], lines: int) -> bool:
+    """Most first words are names, or they are too few addresses to be those of visitors."""
+    named = sum(1 for w in leads if _HOST.fullmatch(w[0]) and (len(w) == 2 or "." in w[0]))
+    pairs = [words[0] for words in leads if len(words) == 2 and not words[0].endswith((",", '"'))]
+    constant = len(pairs) == lines >= 20 and len(set(pairs)) <= 2 and "-" not in pairs
+    return named * 2 > lines or constant

@@ -13,10 +13,11 @@ _DESKTOP_LITTER = {".DS_Store", "Thumbs.db"}
 
 
 def check_replaceable(out: Path) -> None:
-    if not out.exists():
+    nearest = next(path for path in (out, *out.parents) if path.exists())
+    if not nearest.is_dir():
+        raise UsageError(f"{nearest} is a file; --out takes a folder")
+    if nearest != out:
         return
-    if not out.is_dir():
-        raise UsageError(f"{out} is a file; --out takes a folder")
     marker = out / SCAN_MARKER
     if not marker.is_file():
         if any(entry.name not in _DESKTOP_LITTER for entry in out.iterdir()):
