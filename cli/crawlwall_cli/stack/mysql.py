@@ -2,9 +2,10 @@
 
 import os
 import shutil
-from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from contextlib import closing
+from urllib.parse import unquote, urlsplit
 
+from crawlwall.model.errors import CrawlwallError
 from crawlwall.settings import LOOPBACK
 from crawlwall_cli.stack.service import (
     Program,
@@ -77,11 +78,12 @@ class MySql(Service):
         draft.rename(self.folder / "data")
 
     def problem(self, timeout: float) -> str | None:
+        url = urlsplit(self.settings.database_url())
+        if url.query and not self.local:
+            return self._problem_with_options(timeout)
+        # Not through SQLAlchemy, whose import alone takes a quarter of `status`'s second.
         import pymysql
 
-        # Not through SQLAlchemy, whose import alone takes a quarter of `status`'s second.
-        url = urlsplit(self.settings.database_url())
-        tls: dict[str, Any] = {k: v for k, v in parse_qsl(url.query) if k.startswith("ssl_")}
         try:
             pymysql.connect(
                 host=url.hostname,
@@ -91,8 +93,18 @@ class MySql(Service):
                 database=unquote(url.path[1:]),
                 connect_timeout=timeout,
                 read_timeout=timeout,
-                **tls,
             ).close()
         except (pymysql.MySQLError, OSError) as error:
             return str(error.args[-1])
         return None
+
+    def _problem_with_options(self, timeout: float) -> str | None:
+        """They mean what SQLAlchemy makes of them, so this connects as the rule store does."""
+        from crawlwall.rules.store.database import Database
+
+        try:
+            database = Database.at(self.settings.database_url(), timeout)
+            with closing(database), database.connect():
+                return None
+        except CrawlwallError as error:
+            return str(error)

@@ -16,6 +16,7 @@ PATIENCE = 30
 _LOCK = "CONCAT('crawlwall.rules.', LEFT(DATABASE(), 48))"
 _SESSION = "SET NAMES utf8mb4, innodb_lock_wait_timeout = 10, lock_wait_timeout = 10"
 _OPEN_TRANSACTION = "someone is editing the tables; try again when they have committed"
+_WRONG_OPTION = "an option after `?` in its URL is wrong"
 _HINTS = {
     1205: _OPEN_TRANSACTION,
     1213: _OPEN_TRANSACTION,
@@ -41,10 +42,18 @@ class Database:
         event.listen(self._engine, "connect", lambda raw, _: raw.cursor().execute(_SESSION))
 
     @classmethod
-    def at(cls, url: str) -> "Database":
+    def at(cls, url: str, timeout: float | None = None) -> "Database":
         address = make_url(url)
-        limits = {"connect_timeout": 3, "read_timeout": 2 * PATIENCE, "write_timeout": PATIENCE}
-        return cls(url, f"MySQL at {address.host}:{address.port or 3306}", connect_args=limits)
+        limits = {
+            "connect_timeout": timeout or 3,
+            "read_timeout": timeout or 2 * PATIENCE,
+            "write_timeout": PATIENCE,
+        }
+        name = f"MySQL at {address.host}:{address.port or 3306}"
+        try:
+            return cls(url, name, connect_args=limits)
+        except (TypeError, ValueError):
+            raise UsageError(f"{name}: {_WRONG_OPTION}") from None
 
     @classmethod
     def through(cls, connect: Callable[[], Any], name: str) -> "Database":
@@ -82,4 +91,4 @@ class Database:
         try:
             return self._engine.connect()
         except (TypeError, ValueError, OSError):
-            raise UsageError(f"{self._name}: an option after `?` in its URL is wrong") from None
+            raise UsageError(f"{self._name}: {_WRONG_OPTION}") from None

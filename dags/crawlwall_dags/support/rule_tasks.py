@@ -26,11 +26,10 @@ def refresh() -> str:
         port=redis.port or 6379,
         username=redis.login or None,
         password=redis.password or None,
-        db=redis.extra_dejson.get("db", 0),
-        ssl=redis.extra_dejson.get("ssl", False),
+        **{k: v for k, v in redis.extra_dejson.items() if k == "db" or k.startswith("ssl")},
     )
     dag_run = get_current_context()["dag_run"]
-    triggered = dag_run.run_type == "manual"
+    triggered = dag_run.run_type in ("manual", "operator_triggered")
     requested_by = (dag_run.triggering_user_name or "Airflow")[:100] if triggered else None
     try:
         with closing(store), closing(notices):
