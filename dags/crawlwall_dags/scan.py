@@ -1,7 +1,8 @@
 """
 ### Scan access logs for crawlers
 
-Does what `crawlwall scan` does, and gives the same decisions. Nothing is enforced.
+Does what `crawlwall scan --rules current` does, unless the form names other rules. Nothing is
+enforced.
 
 Trigger it and name the logs. When it ends, open the **report** task: its *Details* tab links to
 the **Report** and the **Data Docs**.

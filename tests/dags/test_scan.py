@@ -47,8 +47,8 @@ def test_a_run_gives_the_decisions_of_the_command(stack, log, good, tmp_path):
     assert set(good.tasks.values()) == {"success"}, good.tasks
     assert good.state == "success"
     assert list(good.out.parent.iterdir()) == [good.out]
-    stack.command("scan", log, "--out", tmp_path / "out")
-    assert decisions(good.out)
+    stack.command("scan", log, "--rules", "current", "--out", tmp_path / "out")
+    assert {decision["rule_set"] for decision in decisions(good.out)} == {"v1"}
     assert (good.out / "decisions.csv").read_bytes() == (
         tmp_path / "out/decisions.csv"
     ).read_bytes()

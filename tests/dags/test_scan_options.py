@@ -28,6 +28,19 @@ def test_rules_are_a_stored_version_or_a_file(rules):
 
 
 @pytest.mark.parametrize(
+    ("named", "rules"),
+    [
+        ({}, "current"),
+        ({"preset": " ", "rules": " "}, "current"),
+        ({"preset": "airline"}, None),
+        ({"rules": "v3"}, "v3"),
+    ],
+)
+def test_the_default_rules_apply_only_when_the_form_names_none(named, rules):
+    assert scan_options({"logs": ["/a.log"], **named}, DEFAULT, "current").rules == rules
+
+
+@pytest.mark.parametrize(
     ("field", "value"),
     [
         ("logs", ["access.log"]),

@@ -33,9 +33,9 @@ FORM = {
         type=["null", "array"],
         items={"type": "string"},
     ),
-    "preset": _text("Preset", "web (the default) or airline.", "Rules"),
+    "preset": _text("Preset", "web or airline, in place of the published rules.", "Rules"),
     "rules": _text(
-        "Rules", "In place of a preset: a YAML file, current, or a version such as v12.", "Rules"
+        "Rules", "A YAML file, or a version such as v12. If empty, the current version.", "Rules"
     ),
     "window": _text("Window", "Replaces every policy's window: 6s, 5m, 1h.", "Rules"),
     "slide": _text("Slide", "How far the window moves at a time.", "Rules"),

@@ -12,9 +12,13 @@ from crawlwall.model.errors import UsageError
 from crawlwall.model.scan import ScanOptions
 
 
-def scan_options(form: Mapping[str, Any], default_out: Path) -> ScanOptions:
+def scan_options(
+    form: Mapping[str, Any], default_out: Path, default_rules: str | None = None
+) -> ScanOptions:
     """Airflow lets a run's conf hold any key, so a misspelt one is refused here."""
-    given = {name: value for name, value in form.items() if value not in (None, "")}
+    given = {name: value for name, value in form.items() if not _is_blank(value)}
+    if default_rules and "preset" not in given:
+        given.setdefault("rules", default_rules)
     for name in ("logs", "trusted_proxies"):
         given[name] = [line.strip() for line in given.get(name, []) if line.strip()]
     given["logs"] = [_absolute("logs", line) for line in given["logs"]]
@@ -33,6 +37,10 @@ def folder_name(run_id: str) -> str:
     """Hadoop's paths cannot hold the colons of a run id; the digest keeps two ids apart."""
     plain = re.sub(r"[^A-Za-z0-9_]+", "-", run_id)[:60]
     return f"{plain}-{hashlib.sha256(run_id.encode()).hexdigest()[:8]}"
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
 
 
 def _is_stored(rules: str) -> bool:

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from airflow.sdk import get_current_context
-from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk import Connection, get_current_context
+from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundException
 
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.text import printable
 from crawlwall.settings import load_settings
+from crawlwall_dags.support.rule_tasks import MYSQL
 from crawlwall_dags.support.scan_options import folder_name, scan_options
 
 GATE_CLOSED = "gate_closed"
@@ -24,7 +25,7 @@ def prepare() -> None:
     context = get_current_context()
     with _without_retry():
         default_out = load_settings().home / "scans" / folder_name(context["run_id"])
-        options = scan_options(context["params"], default_out)
+        options = scan_options(context["params"], default_out, _default_rules())
         workspace = Workspace.create(options)
     context["ti"].xcom_push("workspace", str(workspace.path))
     context["ti"].xcom_push("out", str(options.out))
@@ -51,6 +52,15 @@ def discard() -> None:
 def prepared(key: str) -> Path:
     """Read when a task runs and not through a template, since the path holds the form's text."""
     return Path(get_current_context()["ti"].xcom_pull(task_ids=prepare.__name__, key=key))
+
+
+def _default_rules() -> str | None:
+    """What the operator has published, unless this Airflow has no rule store."""
+    try:
+        Connection.get(MYSQL)
+    except AirflowNotFoundException:
+        return None
+    return "current"
 
 
 @contextmanager
