@@ -99,8 +99,9 @@ class Editor:
         if draft.based_on == now.number:
             return
         if draft.based_on is None:
-            own = now.route == Route.IMPORT and now.author == printable(author.strip())
-            if own or now.route == Route.SEED:
+            own = (Route.IMPORT, printable(author.strip()))
+            history = versions.newest(self._connection, now.number)
+            if all(v.route == Route.SEED or (v.route, v.author) == own for v in history):
                 return
             lines = [
                 "the file does not say which version it is based on, and would replace",

@@ -1,25 +1,35 @@
-"""The task of `crawlwall_rule_refresh`."""
+"""The rule store through Airflow's Connections, and the task of `crawlwall_rule_refresh`."""
 
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from airflow.sdk import Connection, get_current_context
 from airflow.sdk.exceptions import AirflowFailException
 
 from crawlwall.model.errors import CrawlwallError
 
+if TYPE_CHECKING:
+    from crawlwall.rules.store.store import RuleStore
+
 MYSQL, REDIS = "crawlwall_mysql", "crawlwall_redis"
+
+
+def connected_store() -> "RuleStore":
+    from airflow.providers.mysql.hooks.mysql import MySqlHook
+
+    from crawlwall.rules.store.database import Database
+    from crawlwall.rules.store.store import RuleStore
+
+    return RuleStore(Database.through(MySqlHook(mysql_conn_id=MYSQL).get_conn, MYSQL))
 
 
 def refresh() -> str:
     """Returns the stamp of the version in force."""
-    from airflow.providers.mysql.hooks.mysql import MySqlHook
-
     from crawlwall.rules.notices import Notices
     from crawlwall.rules.refresh import refresh as refresh_rules
-    from crawlwall.rules.store.database import Database, OutageError
-    from crawlwall.rules.store.store import RuleStore
+    from crawlwall.rules.store.database import OutageError
 
-    store = RuleStore(Database.through(MySqlHook(mysql_conn_id=MYSQL).get_conn, MYSQL))
+    store = connected_store()
     redis = Connection.get(REDIS)
     notices = Notices.to(
         host=redis.host,

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from crawlwall.model.errors import UsageError
 from crawlwall.model.scan import ScanOptions
+from crawlwall.rules.sources import is_stored
 
 
 def scan_options(
@@ -24,7 +25,7 @@ def scan_options(
     given["logs"] = [_absolute("logs", line) for line in given["logs"]]
     for name in given.keys() & {"out", "rules"}:
         given[name] = given[name].strip()
-        if name == "out" or not _is_stored(given[name]):
+        if name == "out" or not is_stored(given[name]):
             _absolute(name, given[name])
     try:
         return ScanOptions.model_validate({"out": default_out, **given})
@@ -41,12 +42,6 @@ def folder_name(run_id: str) -> str:
 
 def _is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
-
-
-def _is_stored(rules: str) -> bool:
-    from crawlwall.rules.files import version_number
-
-    return rules == "current" or version_number(rules) is not None
 
 
 def _absolute(field: str, path: str) -> str:

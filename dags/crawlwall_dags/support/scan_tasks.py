@@ -4,7 +4,7 @@ The jobs are imported inside each task, since Airflow parses the DAG every half 
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from airflow.sdk import Connection, get_current_context
@@ -12,8 +12,9 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundExceptio
 
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.text import printable
+from crawlwall.rules.sources import from_store, is_stored
 from crawlwall.settings import load_settings
-from crawlwall_dags.support.rule_tasks import MYSQL
+from crawlwall_dags.support.rule_tasks import MYSQL, connected_store
 from crawlwall_dags.support.scan_options import folder_name, scan_options
 
 GATE_CLOSED = "gate_closed"
@@ -26,7 +27,11 @@ def prepare() -> None:
     with _without_retry():
         default_out = load_settings().home / "scans" / folder_name(context["run_id"])
         options = scan_options(context["params"], default_out, _default_rules())
-        workspace = Workspace.create(options)
+        stored = None
+        if options.rules and is_stored(options.rules):
+            with closing(connected_store()) as store:
+                stored = from_store(store, options.rules)
+        workspace = Workspace.create(options, rules=stored)
     context["ti"].xcom_push("workspace", str(workspace.path))
     context["ti"].xcom_push("out", str(options.out))
 

@@ -24,7 +24,7 @@ from crawlwall.model.scan import ScanOptions
 from crawlwall.model.summary import PassedOver, ServerLoad
 from crawlwall.rules.files import preset_path
 from crawlwall.rules.frozen import Frozen
-from crawlwall.rules.sources import resolve
+from crawlwall.rules.sources import Stamped, resolve
 from crawlwall.settings import Settings, load_settings
 from crawlwall_jobs.scan import output
 
@@ -58,11 +58,16 @@ class Workspace:
         self.quality_file = self.path / "quality.json"
 
     @classmethod
-    def create(cls, options: ScanOptions, settings: Settings | None = None) -> Self:
-        """Beside the output folder, so that publishing it is a rename."""
+    def create(
+        cls, options: ScanOptions, settings: Settings | None = None, rules: Stamped | None = None
+    ) -> Self:
+        """Beside the output folder, so that publishing it is a rename.
+
+        `rules` are those that the options name, from a caller that has its own way to the store.
+        """
         options = options.model_copy(update={"out": options.out.expanduser().resolve()})
         out = options.out
-        plan = _plan(options, settings or load_settings())
+        plan = _plan(options, settings or load_settings(), rules)
         output.check_replaceable(out)
         out.parent.mkdir(parents=True, exist_ok=True)
         prefix = f".{out.name[:50]}.unfinished-"
@@ -128,13 +133,11 @@ def asked_window(options: ScanOptions, default: Window) -> Window:
         raise UsageError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
 
 
-def _plan(options: ScanOptions, settings: Settings) -> Plan:
+def _plan(options: ScanOptions, settings: Settings, given: Stamped | None) -> Plan:
     if options.preset and options.rules:
         raise UsageError("give --preset or --rules, not both")
-    if options.rules:
-        rules, stamp = resolve(options.rules, settings)
-    else:
-        rules, stamp = resolve(str(preset_path(options.preset or DEFAULT_PRESET)), settings)
+    spec = options.rules or str(preset_path(options.preset or DEFAULT_PRESET))
+    rules, stamp = given or resolve(spec, settings)
     windows = {asked_window(options, policy.windows) for policy in rules.policies}
     if windows and (options.window or options.slide):
         lengths = (options.window, options.slide)

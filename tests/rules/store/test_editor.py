@@ -111,12 +111,17 @@ def test_a_stale_import_is_refused_with_what_changed(site):
     assert site.current() == mine.rules
 
 
-def test_a_file_with_no_base_replaces_only_the_seed_or_its_authors_last_import(site):
+def test_a_file_with_no_base_replaces_only_the_seed_and_its_authors_own_imports(site):
     airline = load_preset("airline")
     site.take(Draft(airline), "ann")
     site.take(Draft(with_filter(airline, "anns")), "ann")
     with pytest.raises(ConflictError, match="- filters 'anns'"):
         site.take(Draft(airline), "bob")
+
+    site.take(site.draft("bobs"), "bob")
+    site.take(site.draft("more"), "ann")
+    with pytest.raises(ConflictError, match="- filters 'bobs'"):
+        site.take(Draft(airline), "ann")
 
 
 def test_of_several_editors_at_once_one_wins_and_the_rest_are_told(site):
