@@ -34,7 +34,7 @@ def scan(
     ] = None,
     rules: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="A rule file, or `current` or a version in the store."),
+        typer.Option(metavar="RULES", help="A rule file, or `current` or a version in the store."),
     ] = None,
     window: Annotated[
         str | None,

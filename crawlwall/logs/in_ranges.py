@@ -58,7 +58,7 @@ def _spellings(span: Span) -> Iterator[list[str]]:
     """Sequences of pattern atoms that together match the beginnings of a span's addresses."""
     separator = r"\." if span.separator == "." else ":"
     shared = [atom for part in span.shared for atom in (*part, separator)]
-    end = rf"(?:{separator}|\z)"
+    end = r"\z" if len(span.shared) == (3 if span.separator == "." else 7) else separator
     if span.separator == ".":
         yield from ([*shared, *str(octet), end] for octet in range(span.low, span.high + 1))
         return

@@ -16,8 +16,12 @@ _HEAP_PER_CORE_MB = 512
 _JAVA_OPTIONS = (
     "-XX:+UseParallelGC",
     "-XX:-UsePerfData",
+    "-XX:+IgnoreUnrecognizedVMOptions",
+    "-XX:+UseTransparentHugePages",
     # The code generated for parsing is one method, larger than the JIT would otherwise take on.
     "-XX:-DontCompileHugeMethods",
+    # Loading Spark's classes would otherwise set off several full collections.
+    "-XX:MetaspaceSize=256m",
     # Spark's planner runs too briefly to repay the optimising compiler; code per row soon does.
     "-XX:Tier4InvocationThreshold=100000",
     "-XX:Tier4MinInvocationThreshold=30000",
@@ -71,7 +75,7 @@ def launch_conf(settings: Settings, master: str, *, brief: bool = False) -> dict
     conf = {
         **_CONF,
         "spark.driver.memory": f"{_heap_mb(settings)}m",
-        "spark.driver.extraJavaOptions": options,
+        "spark.driver.extraJavaOptions": f"{options} -Xms{_heap_mb(settings)}m",
         "spark.executor.extraJavaOptions": options,
     }
     if _is_local(master):

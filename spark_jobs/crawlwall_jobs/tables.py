@@ -16,8 +16,11 @@ def read_parquet(spark: SparkSession, folder: Path, schema: StructType | str) ->
     return spark.read.schema(schema).option("__globPaths__", "false").parquet(_url(folder))
 
 
-def write_parquet(frame: DataFrame, folder: Path, *partition_by: str) -> None:
-    frame.write.mode("overwrite").partitionBy(*partition_by).parquet(_url(folder))
+def write_parquet(frame: DataFrame, folder: Path, *partition_by: str, packed: bool = True) -> None:
+    writer = frame.write.mode("overwrite").partitionBy(*partition_by)
+    if not packed:
+        writer.option("compression", "none").option("parquet.enable.dictionary", "false")
+    writer.parquet(_url(folder))
 
 
 def write_csv(frame: DataFrame, file: Path) -> None:

@@ -20,7 +20,7 @@ def measure(spark: SparkSession, workspace: Workspace) -> None:
     stored.size_shuffles()
     requests = stored.requests()
     for scope, panes in detection.measure(requests, rules, complete=True).items():
-        stored.write(f"{scope}_panes", panes)
+        stored.write(f"{scope}_panes", panes, packed=False)  # Hashes do not compress.
     if options.indicators:
         judged = {(policy.scope, policy.windows): None for policy in enabled(rules.policies)}
         wanted = judged or [(Scope.CLIENT, asked_window(options, _WITHOUT_POLICIES))]

@@ -22,8 +22,8 @@ class Stored:
     def __init__(self, spark: SparkSession, workspace: Workspace) -> None:
         self.spark, self.workspace = spark, workspace
 
-    def write(self, name: str, frame: DataFrame, *partition_by: str) -> None:
-        write_parquet(frame, self._folder(name), *partition_by)
+    def write(self, name: str, frame: DataFrame, *partition_by: str, packed: bool = True) -> None:
+        write_parquet(frame, self._folder(name), *partition_by, packed=packed)
         self._schema_file(name).write_text(frame.schema.json())
 
     def read(self, name: str) -> DataFrame:
