@@ -67,7 +67,7 @@ def _print(result: "Backtest") -> None:
     from crawlwall.reports.backtest import Change
 
     for file in result.passed_over:
-        warn(f"Passed over {file.path}: {file.cause}")
+        warn(str(file))
     for label, side in (("Before", result.before), ("After", result.after)):
         say(
             f"{label}, {side.stamp}: {side.stopped:,} of "

@@ -1,5 +1,6 @@
 """`crawlwall scan`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -90,12 +91,11 @@ def _print_summary(summary: Summary) -> None:
         f"{summary.quarantined:,} quarantined, {summary.duplicates:,} duplicates, "
         f"{summary.skipped:,} skipped."
     )
-    _notices([f"Passed over {file.path}: {file.cause}" for file in summary.passed_over])
-    problems = summary.quality.problems
-    _notices([f"{p.source}: {p.message}" for p in problems if not p.closes_gate])
+    _notices(summary.passed_over)
+    _notices([problem for problem in summary.quality.problems if not problem.closes_gate])
     if not summary.quality.passed:
         warn("The quality gate failed, so no decision was issued.", style="bold red")
-        _notices([f"{p.source}: {p.message}" for p in problems if p.closes_gate], style="red")
+        _notices(summary.quality.failures, style="red")
         return
     if (blind := unjudged(summary)) and blind.noticeable:
         warn(f"{blind.headline}: {blind.cause}. {blind.fix}")
@@ -110,8 +110,8 @@ def _print_summary(summary: Summary) -> None:
     )
 
 
-def _notices(messages: list[str], style: str = "yellow") -> None:
+def _notices(messages: Sequence[object], style: str = "yellow") -> None:
     for message in messages[:_MOST_NOTICES]:
-        warn(message, style)
+        warn(str(message), style)
     if len(messages) > _MOST_NOTICES:
         warn(f"... and {len(messages) - _MOST_NOTICES:,} more, which the report lists.", style)

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from crawlwall.logs.formats.base import Format
@@ -29,9 +29,8 @@ MAX_SPANS = {None: 8, "gzip": 8, "zstd": 8, "bzip2": 1, "xz": 2}
 
 def read_lines(spark: SparkSession, survey: Survey) -> list[tuple[Format, DataFrame]]:
     """For each format, the columns that `parse` takes, in the order of files and lines."""
-    # Sources are printable, so none holds a line end. One literal is much quicker to send than
-    # thousands, and rows cross from Python with a number instead of a path.
-    sources = F.split(F.lit("\n".join(file.source for file in survey.files)), "\n")
+    # Rows cross from Python with a number instead of a path.
+    sources = source_names(survey)
     frames = []
     for layout, tasks in plan(survey, spark.sparkContext.defaultParallelism).items():
         numbers = spark.range(len(tasks), numPartitions=len(tasks))
@@ -39,6 +38,12 @@ def read_lines(spark: SparkSession, survey: Survey) -> list[tuple[Format, DataFr
         source = F.get(sources, F.col("file")).alias("source")
         frames.append((layout, lines.select(source, "line", "text", "too_long", "plain")))
     return frames
+
+
+def source_names(survey: Survey) -> Column:
+    """The files' sources, in order. One literal is much quicker to send than thousands, and
+    sources are printable, so none holds a line end."""
+    return F.split(F.lit("\n".join(file.source for file in survey.files)), "\n")
 
 
 @contextmanager

@@ -47,6 +47,9 @@ class Problem(BaseModel):
     closes_gate: bool
     """Otherwise it is an alarm."""
 
+    def __str__(self) -> str:
+        return f"{self.source}: {self.message}"
+
 
 class Check(BaseModel):
     name: str
@@ -60,5 +63,9 @@ class QualityResult(BaseModel):
     problems: list[Problem]
 
     @property
+    def failures(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.closes_gate]
+
+    @property
     def passed(self) -> bool:
-        return not any(problem.closes_gate for problem in self.problems)
+        return not self.failures

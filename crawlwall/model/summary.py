@@ -15,6 +15,9 @@ class PassedOver(BaseModel):
     path: str
     cause: str
 
+    def __str__(self) -> str:
+        return f"Passed over {self.path}: {self.cause}"
+
 
 class ServerLoad(BaseModel):
     """Counted before filtering."""

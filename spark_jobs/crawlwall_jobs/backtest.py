@@ -73,6 +73,5 @@ def run(
 
 
 def _require_gate(workspace: Workspace) -> None:
-    problems = [f"{p.source}: {p.message}" for p in workspace.quality.problems if p.closes_gate]
-    if problems:
-        raise CrawlwallError("\n".join(["the quality gate failed", *problems[:5]]))
+    if failures := workspace.quality.failures:
+        raise CrawlwallError("\n".join(["the quality gate failed", *map(str, failures[:5])]))

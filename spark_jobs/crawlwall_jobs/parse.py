@@ -11,7 +11,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from crawlwall.logs.parse import REQUEST_FIELDS
-from crawlwall.logs.reader import reading_errors
+from crawlwall.logs.reader import reading_errors, source_names
 from crawlwall.model.scan import LogOptions
 from crawlwall.reports.csv_cells import iso_time
 from crawlwall.settings import Settings
@@ -31,14 +31,13 @@ def run(
             frames = [frame for _, frame in parsed_lines(spark, survey, options)]
             rows = reduce(DataFrame.union, frames).select("source", "line", _rendered())
             if len(frames) > 1:
-                sources = F.split(F.lit("\n".join(file.source for file in survey.files)), "\n")
                 rows = rows.repartition(1).sortWithinPartitions(
-                    F.array_position(sources, F.col("source")), "line"
+                    F.array_position(source_names(survey), F.col("source")), "line"
                 )
             with (scratch / "rows").open("wb") as file:
                 copy_text(rows.select("value").write.format("text"), file, scratch)
         for passed in survey.passed_over:
-            warn(f"Passed over {passed.path}: {passed.cause}")
+            warn(str(passed))
         with (scratch / "rows").open("rb") as rendered:
             _print(rendered, output, warn)
 

@@ -44,7 +44,7 @@ def validate() -> None:
         result = check(Workspace(prepared("workspace")))
         if not result.passed:
             get_current_context()["ti"].xcom_push(GATE_CLOSED, True)
-            causes = [f"{p.source}: {p.message}" for p in result.problems if p.closes_gate]
+            causes = map(str, result.failures)
             raise CrawlwallError("\n".join(["The quality gate is closed.", *causes]))
 
 

@@ -35,7 +35,6 @@ class Stored:
 
         The kept requests' folder is published as it is, so it must have no column that only
         rejects need: a reject's reason picks its folder, and its text takes the target's place.
-        Spark routes rows by a number much more quickly than by a text.
         """
         fate = F.coalesce("reason", "outcome")
         number = F.coalesce(*(F.when(fate == text, n) for n, text in enumerate(_FATES)))
