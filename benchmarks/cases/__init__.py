@@ -1,13 +1,13 @@
-"""The cases. Adding one is a module with `run`, and a line here."""
+"""The cases. Adding one is a module here with `run`."""
 
+import pkgutil
 from collections.abc import Callable, Iterator
+from importlib import import_module
 
 from benchmarks.bench import Bench
-from benchmarks.cases import formats, rules, scan
 from benchmarks.table import Row
 
 CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    "scan": scan.run,
-    "formats": formats.run,
-    "rules": rules.run,
+    module.name: import_module(f"{__name__}.{module.name}").run
+    for module in pkgutil.iter_modules(__path__)
 }

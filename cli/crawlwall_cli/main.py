@@ -8,7 +8,18 @@ from typing import Annotated
 import typer
 
 from crawlwall.model.errors import CrawlwallError, UsageError
-from crawlwall_cli import backtest, parse, rules, scan, simulate, stack_commands
+from crawlwall_cli import (
+    backtest,
+    bundle,
+    decisions,
+    lake,
+    live,
+    parse,
+    rules,
+    scan,
+    simulate,
+    stack_commands,
+)
 from crawlwall_cli.terminal import say, warn
 
 app = typer.Typer(
@@ -23,6 +34,10 @@ for command in (
     stack_commands.up,
     stack_commands.down,
     stack_commands.status,
+    *decisions.COMMANDS,
+    *bundle.COMMANDS,
+    *lake.COMMANDS,
+    *live.COMMANDS,
 ):
     app.command()(command)
 rules.app.command()(backtest.backtest)

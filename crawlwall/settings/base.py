@@ -1,19 +1,16 @@
-"""Settings: `CRAWLWALL_*` variables first, then `config.toml` in the home folder."""
+"""The settings that every part shares: the home folder, its secrets, MySQL and Redis."""
 
 import os
 import re
 import secrets
 import tempfile
-import tomllib
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
-
-from crawlwall.model.errors import UsageError
+from pydantic import Field, SecretStr, ValidationInfo, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 LOOPBACK = "127.0.0.1"
 
@@ -30,7 +27,7 @@ _URLS = {
 }
 
 
-class Settings(BaseSettings):
+class CoreSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="CRAWLWALL_", env_ignore_empty=True, frozen=True)
 
     home: Path = Field(default_factory=lambda: Path.home() / ".crawlwall")
@@ -46,7 +43,6 @@ class Settings(BaseSettings):
     # Not the usual ports: installing Debian's packages starts servers on those.
     mysql_port: Port = 28306
     redis_port: Port = 28379
-    airflow_port: Port = 28080
 
     @field_validator("mysql_url", "redis_url")
     @classmethod
@@ -92,20 +88,3 @@ class Settings(BaseSettings):
     def key_for_masking(self) -> bytes:
         given = self.masking_key
         return (given.get_secret_value() if given else self.secret("masking-key")).encode()
-
-
-def load_settings() -> Settings:
-    """Call once, at an entry point."""
-    path = None
-    try:
-        path = Settings().home.expanduser().absolute() / "config.toml"
-        saved = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
-        return Settings(**{**saved, **EnvSettingsSource(Settings)(), "home": path.parent})
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = str(first["loc"][0])
-        raise UsageError(
-            f"setting {name} (CRAWLWALL_{name.upper()} or config.toml): {first['msg']}"
-        ) from None
-    except ValueError as error:
-        raise UsageError(f"{path or 'settings'}: {error}") from None

@@ -1,0 +1,5 @@
+"""`crawlwall bundle`: the files of a web server."""
+
+from collections.abc import Callable
+
+COMMANDS: tuple[Callable[..., None], ...] = ()

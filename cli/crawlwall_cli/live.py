@@ -1,0 +1,5 @@
+"""`crawlwall live`."""
+
+from collections.abc import Callable
+
+COMMANDS: tuple[Callable[..., None], ...] = ()

@@ -1,0 +1,18 @@
+"""How the messages in Kafka are read, and where the live job runs."""
+
+from crawlwall.model.base import Name
+from crawlwall.settings.base import CoreSettings
+
+
+class MessageSettings(CoreSettings):
+    trusted_proxies: tuple[str, ...] = ()
+    """Ranges, `private` or a CDN's name, as for `scan --trusted-proxy`."""
+    log_formats: dict[str, str] = {}
+    """For a category of plain lines: a format's name, a format string, or a `#Fields` line."""
+    log_sites: dict[str, Name] = {}
+    """For a category of plain lines: the site that they all belong to."""
+
+    live_master: str | None = None
+    """The Spark master of the live job. The default is this machine."""
+    live_elsewhere: bool = False
+    """The user runs `crawlwall live`, so `crawlwall up` only checks it."""
