@@ -5,7 +5,7 @@ EXPORT := scripts/uv.sh export --quiet --frozen --all-extras --no-dev --no-emit-
 	--no-hashes --no-annotate --no-header
 REQUIREMENTS := (echo '\# Generated from uv.lock by `make requirements`.' && $(EXPORT))
 
-.PHONY: help setup demo up down test lint format bench requirements
+.PHONY: help setup demo up down test faults lint format bench requirements
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -30,6 +30,10 @@ down: ## Stop them, keeping their data
 test: ## Run the tests; choose some with ARGS='tests/rules -k yaml'
 	@scripts/setup.sh scan stack tools tests
 	$(BIN)/pytest $(ARGS)
+
+faults: ## Run the long fault tests
+	@scripts/setup.sh scan stack tools tests
+	$(BIN)/pytest -m long $(ARGS)
 
 lint: ## Check style, types, layers, and that uv.lock and requirements.txt are current
 	@scripts/setup.sh tools
