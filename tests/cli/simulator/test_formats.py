@@ -60,8 +60,47 @@ def test_course_messages_carry_forms_and_cookies(logs):
         assert query[10].startswith("JSESSIONID=")
 
 
-def test_request_ids_are_unique(logs):
-    assert len({json.loads(line)["request_id"] for line in lines_of(logs / "nginx-json")}) == LINES
+@pytest.mark.parametrize(("name", "key"), [("nginx-json", "request_id"), ("events", "id")])
+def test_request_ids_are_unique(logs, name, key):
+    ids = {json.loads(line)[key] for line in lines_of(logs / name)}
+    assert len(ids) == LINES
+    assert all(re.fullmatch("[0-9a-f]{32}", value) for value in ids)
+
+
+@pytest.fixture(scope="module")
+def events(tmp_path_factory):
+    """Each with its request, from a log that holds every kind of visitor."""
+    path = tmp_path_factory.mktemp("events") / "log"
+    write_log(path, 20_000, 3, "events")
+    assert all(line.startswith('{"crawlwall":1,') for line in lines_of(path))
+    return list(zip(map(json.loads, lines_of(path)), requests(20_000, 3), strict=True))
+
+
+def test_events_leave_absent_values_out(events):
+    for event, request in events:
+        assert not {"", None} & {value for value in event.values() if not isinstance(value, dict)}
+        found = event["time"], event.get("referer", ""), event.get("body", "")
+        assert found == (request.time_ms, request.referer, request.body)
+
+
+def test_events_hold_one_hash_for_each_cookie(events):
+    pairs = {(request.cookie, event.get("cookie", "")) for event, request in events}
+    assert len(pairs) == len(dict(pairs)) == len({hashed for _, hashed in pairs}) > 100
+    shape = r"(JSESSIONID=[0-9a-f]{16}(; userId4logCookie=[0-9a-f]{16})?)?"
+    assert all(re.fullmatch(shape, hashed) for _, hashed in pairs)
+
+
+def test_only_people_send_a_browsers_headers(events):
+    kinds = {request.kind for event, request in events if "sec-fetch-mode" in event["headers"]}
+    others = {request.kind for event, request in events if "sec-fetch-mode" not in event["headers"]}
+    assert kinds == {"shopper", "returning", "traveller", "office", "app"}
+    assert not kinds & others
+
+
+def test_an_image_without_an_extension_is_fetched_and_served_as_an_image(events):
+    covers = [e for e, r in events if r.target.startswith("/cover/") and r.status == 200]
+    found = {(event["headers"]["sec-fetch-dest"], event["response_type"]) for event in covers}
+    assert found == {("image", "image/jpeg")}
 
 
 @pytest.mark.parametrize(

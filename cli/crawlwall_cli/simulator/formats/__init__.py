@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from crawlwall_cli.simulator.formats import json_lines, text
+from crawlwall_cli.simulator.formats import events, json_lines, text
 from crawlwall_cli.simulator.formats.details import Clock
 from crawlwall_cli.simulator.visit import Request
 
@@ -27,4 +27,5 @@ FORMATS = {
     "caddy": Format(json_lines.caddy),
     "traefik-json": Format(json_lines.traefik),
     "course": Format(text.course),
+    "events": Format(events.event),
 }

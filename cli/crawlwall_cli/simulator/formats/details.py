@@ -53,3 +53,7 @@ def millis_taken(request: Request) -> int:
 
 def seconds_taken(request: Request) -> str:
     return f"{millis_taken(request) / 1000:.3f}"
+
+
+def connections(request: Request) -> int:
+    return 20 + request.time_ms // 1000 * 7 % 45

@@ -7,6 +7,7 @@ from crawlwall_cli.simulator.formats.details import (
     Clock,
     bytes_received,
     client_port,
+    connections,
     millis_taken,
     request_id,
     request_line,
@@ -120,6 +121,6 @@ def course(r: Request, clock: Clock, number: int) -> str:
             clock.local_iso,
             SERVER,
             r.cookie,
-            str(20 + r.time_ms // 1000 * 7 % 45),
+            str(connections(r)),
         )
     )
