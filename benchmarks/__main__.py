@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.bench import FULL_SIZE, Bench
 from benchmarks.cases import CASES
-from benchmarks.table import Row, describe_machine, render
+from benchmarks.table import Result, describe_machine, render
 from crawlwall.model.errors import CrawlwallError
 
 
@@ -22,7 +22,7 @@ def main() -> int:
         parser.error("--lines must be at least 1")
 
     bench = Bench(Path(__file__).resolve().parent.parent / "build" / "bench", arguments.lines)
-    rows: list[Row] = []
+    rows: list[Result] = []
     failed = False
     for name in arguments.cases or CASES:
         try:

@@ -2,7 +2,7 @@
 
 import platform
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 
@@ -43,10 +43,56 @@ class Row:
         return all(self.targets.values())
 
 
-def render(rows: Iterable[Row]) -> str:
-    rule = ("---", *["---:"] * 5, *["---"] * 3)
-    table = (("Run", *_COLUMNS), rule, *map(_cells, rows))
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in table)
+@dataclass(frozen=True)
+class Figure:
+    """A result that is not a run over a log, such as a delay or a rate of requests."""
+
+    name: str
+    value: float
+    unit: str
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def targets(self) -> dict[str, bool]:
+        targets = {}
+        if self.at_least is not None:
+            targets[f"at least {_number(self.at_least)}"] = self.value >= self.at_least
+        if self.at_most is not None:
+            targets[f"at most {_number(self.at_most)}"] = self.value <= self.at_most
+        return targets
+
+    @property
+    def met(self) -> bool:
+        return all(self.targets.values())
+
+
+Result = Row | Figure
+
+
+def render(results: Sequence[Result]) -> str:
+    runs = [_cells(row) for row in results if isinstance(row, Row)]
+    figures = [
+        (figure.name, f"{_number(figure.value)} {figure.unit}", *_verdict(figure))
+        for figure in results
+        if isinstance(figure, Figure)
+    ]
+    tables = (
+        [("Run", *_COLUMNS), ("---", *["---:"] * 5, *["---"] * 3), *runs],
+        [("Figure", "Value", "Target", "Met"), ("---", "---:", "---", "---"), *figures],
+    )
+    return "\n\n".join(
+        "\n".join(f"| {' | '.join(cells)} |" for cells in table) for table in tables if table[2:]
+    )
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _verdict(result: Result) -> tuple[str, str]:
+    met = ("yes" if result.met else "**no**") if result.targets else ""
+    return ", ".join(result.targets), met
 
 
 def _cells(row: Row) -> tuple[str, ...]:
@@ -59,8 +105,7 @@ def _cells(row: Row) -> tuple[str, ...]:
         f"{run.bytes_a_second / 1e6:.1f}",
         f"{run.cost.peak_bytes / 1e6:,.0f}" if run.cost.peak_bytes else "",
         "" if row.ratio is None else f"{row.ratio:.2f}× {row.of}",
-        ", ".join(row.targets),
-        ("yes" if row.met else "**no**") if row.targets else "",
+        *_verdict(row),
     )
 
 

@@ -1,6 +1,8 @@
 """Builders with defaults, so that a test spells out only what it is about."""
 
+import json
 from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
 import pyarrow as pa
 
@@ -61,6 +63,25 @@ def message(
     return "#CS#".join(field for field in fields if field is not None)
 
 
+def event(target="/", *, client=CLIENT, second=0, start=START, **values):
+    """As the collector writes it. A value of None is left out."""
+    usual = {
+        "crawlwall": 1,
+        "id": uuid4().hex,
+        "time": round((start.timestamp() + second) * 1000),
+        "server": "web1",
+        "site": "shop.example",
+        "peer": client,
+        "method": "GET",
+        "target": target,
+        "status": 200,
+        "user_agent": "Firefox",
+        "action": "allow",
+    }
+    given = {name: value for name, value in (usual | values).items() if value is not None}
+    return json.dumps(given, separators=(",", ":"))
+
+
 def lines_frame(spark, lines, *, mark_plain=True):
     texts = pa.array(lines, pa.string())
     table = {
@@ -110,6 +131,7 @@ _REQUEST = {
     "client_key": (pa.string(), CLIENT),
     "time": (pa.timestamp("us", "UTC"), START),
     "shield": (pa.string(), None),
+    "action": (pa.string(), None),
     "critical": (pa.bool_(), False),
     "direct": (pa.bool_(), False),
     "known_offender": (pa.bool_(), False),

@@ -9,7 +9,7 @@ from crawlwall.cleaning import extraction, listed, matching
 from crawlwall.cleaning.masking import Masker, token
 from crawlwall.cleaning.paths import with_path
 from crawlwall.cleaning.personal_data import secret_name
-from crawlwall.logs.parse import REQUEST_FIELDS
+from crawlwall.logs.parse import REQUEST_FIELDS, carried
 from crawlwall.model.addresses import Shield
 from crawlwall.model.lines import Outcome
 from crawlwall.model.rule_set import RuleSet, enabled
@@ -26,13 +26,13 @@ CLEANED_FIELDS = (
     "tags",
     "fields",
 )
-FREE_TEXT = ("target", "path", "referer", "user_agent", "host", "request_id")
-"""What a visitor can fill with anything. Cookies, headers and bodies are not stored at all."""
+FREE_TEXT = ("target", "path", "referer", "user_agent", "host", "request_id", "browser_headers")
+"""What a visitor can fill with anything. Cookies, other headers and bodies are not stored at all."""
 
 _MOST_RESENDS = 5
 _DETAIL = (
     *("target", "path", "referer", "user_agent", "method", "protocol", "status", "bytes"),
-    *("direct", "client_key", "address", "cookie", "body"),
+    *("direct", "client_key", "address", "cookie", "body", "browser_headers"),
 )
 
 
@@ -69,14 +69,15 @@ def clean(
         }
     )
     frame = _masked(_described(frame, rules).crossJoin(key), rules)
-    return frame.select(*CLEANED_FIELDS, "outcome", "reason", "text", "_identity")
+    return frame.select(*CLEANED_FIELDS, "outcome", "reason", "text", "_identity", *carried(parsed))
 
 
 def flag_duplicates(cleaned: DataFrame) -> DataFrame:
     """Of requests with one id, all but the first are duplicates.
 
     They must also agree in time, client and target: some proxies let the visitor choose the id.
-    For the same reason, many copies in one source are a flood under one id, and are all kept.
+    For the same reason, many copies in one source are a flood under one id, and are all kept,
+    unless they have an `action`: that is from Crawlwall's collector, which makes its own ids.
     """
     outcome = F.col("outcome")
     identified = F.col("request_id").isNotNull() & outcome.isin(
@@ -87,7 +88,8 @@ def flag_duplicates(cleaned: DataFrame) -> DataFrame:
     copies = Window.partitionBy(identity, "request_id")
     place = F.row_number().over(copies.orderBy("source", "line"))
     in_source = F.count("*").over(copies.orderBy("source").rangeBetween(0, 0))
-    repeated = identified & (place > 1) & (in_source <= _MOST_RESENDS)
+    resent = (in_source <= _MOST_RESENDS) | F.col("action").isNotNull()
+    repeated = identified & (place > 1) & resent
     return cleaned.withColumn(
         "outcome", F.when(repeated, Outcome.DUPLICATE.value).otherwise(outcome)
     )

@@ -12,7 +12,7 @@ from crawlwall.detection.readings import Reading
 from crawlwall.model.addresses import Shield
 from crawlwall.model.durations import millis
 from crawlwall.model.indicators import INDICATORS, Indicator, Kind, Series
-from crawlwall.model.policies import Policy, Rule, Scope, Window
+from crawlwall.model.policies import Action, Policy, Rule, Scope, Window
 from crawlwall.model.rule_set import RuleSet, enabled
 
 Panes = Mapping[Scope, DataFrame]
@@ -32,6 +32,15 @@ def series_by_scope(policies: Iterable[Policy]) -> dict[Scope, list[Series]]:
     return {scope: list(series) for scope, series in needed.items()}
 
 
+def is_judged() -> Column:
+    """Our own refusals are no evidence, or they would prolong the decision that caused them."""
+    return F.col("shield").isNull() & ~_was_refused()
+
+
+def _was_refused() -> Column:
+    return F.coalesce(F.col("action").isin(*(action.value for action in Action)), F.lit(False))
+
+
 def measure(requests: DataFrame, rules: RuleSet, *, complete: bool = False) -> Panes:
     """The panes of all requests that may be decided on.
 
@@ -40,7 +49,7 @@ def measure(requests: DataFrame, rules: RuleSet, *, complete: bool = False) -> P
     """
     policies = enabled(rules.policies)
     pane_ms = math.gcd(*(policy.windows.pane_ms for policy in policies))
-    judged = requests.where(F.col("shield").isNull())
+    judged = requests.where(is_judged())
     result = {}
     for scope, series in series_by_scope(policies).items():
         frame = keyed(judged, scope, rules)
@@ -79,8 +88,8 @@ def _could_hit(rule: Rule) -> Column:
 
 
 def indicators(requests: DataFrame, rules: RuleSet, scope: Scope, window: Window) -> DataFrame:
-    """Every indicator for each key and window with a request. Only exempt requests are left out."""
-    counted = requests.where(~F.col("shield").eqNullSafe(Shield.EXEMPT.value))
+    """Every indicator for each key and window with a request. Exempt and refused ones are out."""
+    counted = requests.where(~F.col("shield").eqNullSafe(Shield.EXEMPT.value) & ~_was_refused())
 
     def values(measured: Scope) -> DataFrame:
         wanted = [i for i in INDICATORS.values() if measured_scope(i, scope) is measured]

@@ -20,14 +20,16 @@ KEY = ("site", "key")
 
 def keyed(requests: DataFrame, scope: Scope, rules: RuleSet) -> DataFrame:
     """Add the `key` of a scope, and the `query` that the rule set's query fields make."""
-    key = F.col("client_key")
     parts = [F.try_element_at("fields", F.lit(name)) for name in rules.query_fields]
     query = F.lit(None)
     if parts:
         query = F.when(F.coalesce(*parts).isNotNull(), F.to_json(F.array(*parts)))
-    return requests.withColumns(
-        {"key": network_of(key, rules) if scope is Scope.NETWORK else key, "query": query}
-    )
+    return requests.withColumns({"key": key_of(scope, rules), "query": query})
+
+
+def key_of(scope: Scope, rules: RuleSet) -> Column:
+    key = F.col("client_key")
+    return network_of(key, rules) if scope is Scope.NETWORK else key
 
 
 def network_of(client_key: Column, rules: RuleSet) -> Column:

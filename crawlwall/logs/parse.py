@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 from crawlwall.logs.client import with_client
 from crawlwall.logs.columns import before, present
 from crawlwall.logs.formats.base import FIELDS, Format
+from crawlwall.model.addresses import Shield
 from crawlwall.model.lines import Reason
 
 DEFAULT_SITE = "default"
@@ -29,6 +30,10 @@ REQUEST_FIELDS = (
     "request_id",
     "server",
     "connections",
+    "action",
+    "duration_ms",
+    "response_type",
+    "browser_headers",
     "shield",
 )
 """What users see of a request, in `parse` and in stored requests alike."""
@@ -62,6 +67,7 @@ def parse(
         "text",
         "too_long",
         "plain",
+        *carried(lines),
         *(found.get(name, F.lit(None)).cast(kind).alias(name) for name, kind in FIELDS.items()),
     )
     texts = [name for name in found if FIELDS[name] == "string" and name != "reason"]
@@ -84,16 +90,21 @@ def parse(
     knows_referer = F.lit("referer" in log_format.provides)
     frame = frame.withColumns(
         {
-            "site": F.lit(site) if site else F.coalesce(F.col("host"), F.lit(DEFAULT_SITE)),
+            "site": F.lit(site) if site else F.coalesce("site", "host", F.lit(DEFAULT_SITE)),
+            "shield": F.when(F.col("exempt"), Shield.EXEMPT.value).otherwise(F.col("shield")),
             "direct": F.when(knows_referer, F.col("referer").isNull()),
             "reason": reason,
             "skip": ~too_long & (blank | F.coalesce(F.col("skip"), F.lit(False))),
         }
     )
     text = F.when(F.col("reason").isNotNull(), F.col("text")).alias("text")
-    return frame.select(
-        *REQUEST_FIELDS, "client_key", "address", "direct", *_RAW, text, "reason", "skip"
-    )
+    working = ("client_key", "address", "direct", *_RAW, *carried(lines))
+    return frame.select(*REQUEST_FIELDS, *working, text, "reason", "skip")
+
+
+def carried(lines: DataFrame) -> list[str]:
+    """A line's `origin`, if it has one, goes through parsing and cleaning untouched."""
+    return ["origin"] if "origin" in lines.columns else []
 
 
 def _on_calendar(time: Column) -> Column:

@@ -1,5 +1,7 @@
 """How the messages in Kafka are read, and where the live job runs."""
 
+from pydantic import Field
+
 from crawlwall.model.base import Name
 from crawlwall.settings.base import CoreSettings
 
@@ -7,9 +9,9 @@ from crawlwall.settings.base import CoreSettings
 class MessageSettings(CoreSettings):
     trusted_proxies: tuple[str, ...] = ()
     """Ranges, `private` or a CDN's name, as for `scan --trusted-proxy`."""
-    log_formats: dict[str, str] = {}
+    log_formats: dict[str, str] = Field(default_factory=dict)
     """For a category of plain lines: a format's name, a format string, or a `#Fields` line."""
-    log_sites: dict[str, Name] = {}
+    log_sites: dict[str, Name] = Field(default_factory=dict)
     """For a category of plain lines: the site that they all belong to."""
 
     live_master: str | None = None

@@ -26,6 +26,13 @@ FIELDS = {
     "request_id": "string",
     "server": "string",
     "connections": "int",
+    # Only Crawlwall's collector logs these. The site is the server's choice, unlike the host.
+    "site": "string",
+    "action": "string",
+    "duration_ms": "int",
+    "response_type": "string",
+    "browser_headers": "string",
+    "exempt": "boolean",
     # The headers asked for in `Format.read`, by their lower-case names.
     "headers": "map<string,string>",
     # A `Reason` when the line does not have the format's shape. A null time or an unreadable

@@ -15,7 +15,7 @@ from crawlwall.model.lines import Reason
 NAMES = ("course",)
 
 _SEPARATOR = "#CS#"
-_START = rf"^{clf.TIME_SHAPE}{_SEPARATOR}"
+START = rf"^{clf.TIME_SHAPE}{_SEPARATOR}"
 _ISO_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)"
 _ADDRESS = r"^(?:[0-9A-Fa-f.:%\[\]]*+|unix:)\z"
 _BODY = 4
@@ -88,5 +88,5 @@ def _split(text: Column) -> Column:
 
 
 def recognise(sample: list[str], name: str | None) -> tuple[Format, int] | None:
-    fitting = sum(1 for line in sample if re.match(_START, line))
+    fitting = sum(1 for line in sample if re.match(START, line))
     return (Course(), fitting) if fitting or name else None

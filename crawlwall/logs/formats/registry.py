@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from crawlwall.logs.formats import alb, combined, course, custom, json_keys, json_lines, w3c
+from crawlwall.logs.formats import alb, combined, course, custom, events, json_keys, json_lines, w3c
 from crawlwall.logs.formats.base import Format
 from crawlwall.logs.formats.prefixed import Prefixed, split_prefix
 from crawlwall.model.errors import UsageError
 
 # Among equals the first wins, so formats whose lines can hold a whole combined line come first.
-MODULES = (course, json_lines, w3c, alb, combined, custom)
+MODULES = (events, course, json_lines, w3c, alb, combined, custom)
 NAMES = tuple(sorted(name for module in MODULES for name in module.NAMES))
 
 Match = tuple[Format, int]
