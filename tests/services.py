@@ -1,4 +1,4 @@
-"""Real MariaDB and Redis servers, started as `crawlwall up` starts them."""
+"""Real MariaDB, Redis and Kafka servers, started as `crawlwall up` starts them."""
 
 import socket
 from contextlib import ExitStack, contextmanager
@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from crawlwall.settings import LOOPBACK, Settings
+from crawlwall_cli.stack.kafka import Kafka
 from crawlwall_cli.stack.mysql import MySql
 from crawlwall_cli.stack.redis import Redis
 from crawlwall_cli.stack.stack import Stack
@@ -42,3 +43,10 @@ def mysql_url(tmp_path_factory):
 def redis_url(tmp_path_factory):
     with running(tmp_path_factory.mktemp("redis"), Redis) as settings:
         yield settings.redis_address()
+
+
+@pytest.fixture(scope="session")
+def kafka_settings(tmp_path_factory):
+    """Settings that reach one broker, which creates a topic when it is first written to."""
+    with running(tmp_path_factory.mktemp("kafka"), Kafka) as settings:
+        yield settings

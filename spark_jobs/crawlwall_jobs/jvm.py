@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-import shutil
 import signal
 import sys
 import tempfile
@@ -18,12 +17,12 @@ from pyspark.errors import PySparkException
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
+from crawlwall.jars.java import JAVA_HINT, java
 from crawlwall.model.errors import CrawlwallError
 
 _JAVA_VERSIONS = range(17, 22)
-_JAVA_HINT = "Spark needs Java 17 or 21, such as Debian's default-jre-headless; or set JAVA_HOME."
 _HINTS = {
-    "UnsupportedClassVersionError": _JAVA_HINT,
+    "UnsupportedClassVersionError": JAVA_HINT,
     "OutOfMemoryError": "Give it more memory with CRAWLWALL_SPARK_MEMORY, such as 8g.",
     "No space left": "Make room beside the output folder and in TMPDIR.",
 }
@@ -39,9 +38,7 @@ _LOCAL_ENVIRONMENT = {
 
 @contextmanager
 def own_jvm(master: str, settings: dict[str, str], *, local: bool) -> Iterator[SparkSession]:
-    home = os.environ.get("JAVA_HOME")
-    if not shutil.which(f"{home}/bin/java" if home else "java"):
-        raise CrawlwallError(f"Java is not {f'in {home}' if home else 'installed'}. {_JAVA_HINT}")
+    java()
     # Py4J logs a stack trace of its own for each call that Ctrl-C cuts short.
     logging.getLogger().addHandler(logging.NullHandler())
     with ExitStack() as cleanup:
@@ -58,9 +55,9 @@ def own_jvm(master: str, settings: dict[str, str], *, local: bool) -> Iterator[S
         # No task may outlive the block and write into a folder that is being removed.
         cleanup.callback(gateway.proc.wait)
         cleanup.callback(gateway.proc.kill)
-        java = int(gateway.jvm.System.getProperty("java.specification.version"))
-        if java not in _JAVA_VERSIONS:
-            raise CrawlwallError(f"this is Java {java}. {_JAVA_HINT}")
+        version = int(gateway.jvm.System.getProperty("java.specification.version"))
+        if version not in _JAVA_VERSIONS:
+            raise CrawlwallError(f"this is Java {version}. {JAVA_HINT}")
         cleanup.enter_context(_explained(log))
         on_interrupt = signal.getsignal(signal.SIGINT)
         spark = cleanup.enter_context(SparkSession(SparkContext(conf=conf, gateway=gateway)))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from crawlwall.jars import jar_paths
 from crawlwall.settings import Settings
 
 if TYPE_CHECKING:
@@ -66,10 +67,13 @@ _CONF = {
 }
 
 
-def launch_conf(settings: Settings, master: str, *, brief: bool = False) -> dict[str, str]:
+def launch_conf(
+    settings: Settings, master: str, *, brief: bool = False, connectors: bool = False
+) -> dict[str, str]:
     """The settings for `spark-submit`. Some cannot be changed once the JVM runs.
 
     A `brief` job ends before the optimising compiler would repay its share of the cores.
+    With `connectors` it can use Kafka, Iceberg and MySQL; their jars are fetched if need be.
     """
     options = " ".join([*_JAVA_OPTIONS, *["-XX:TieredStopAtLevel=1"] * brief])
     conf = {
@@ -81,12 +85,18 @@ def launch_conf(settings: Settings, master: str, *, brief: bool = False) -> dict
     if _is_local(master):
         # Spark would open its ports, which have no login, on the machine's outer address.
         conf |= dict.fromkeys(("spark.driver.host", "spark.driver.bindAddress"), "127.0.0.1")
+    if connectors:
+        jars = jar_paths(settings, "spark")
+        # JDBC finds a driver only on the JVM's own class path.
+        conf["spark.driver.extraClassPath"] = os.pathsep.join(map(str, jars))
+        if not _is_local(master):
+            conf["spark.jars"] = ",".join(jar.as_uri() for jar in jars)
     return conf
 
 
 @contextmanager
 def spark_session(
-    settings: Settings, master: str | None = None, *, brief: bool = False
+    settings: Settings, master: str | None = None, *, brief: bool = False, connectors: bool = False
 ) -> Iterator["SparkSession"]:
     """Join the JVM of `spark-submit`, or start a silent one that ends with the block."""
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
@@ -98,7 +108,9 @@ def spark_session(
         from crawlwall_jobs.jvm import own_jvm
 
         session = own_jvm(
-            master, launch_conf(settings, master, brief=brief), local=_is_local(master)
+            master,
+            launch_conf(settings, master, brief=brief, connectors=connectors),
+            local=_is_local(master),
         )
     with session as spark:
         spark.conf.set("spark.sql.shuffle.partitions", spark.sparkContext.defaultParallelism)

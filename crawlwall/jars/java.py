@@ -1,0 +1,53 @@
+"""The Java that runs the jars, and the files that configure what it runs."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping
+
+from crawlwall.model.errors import CrawlwallError
+
+JAVA_HINT = (
+    "Crawlwall needs Java 17 or 21, such as Debian's default-jre-headless; or set JAVA_HOME."
+)
+
+SERVICE_OPTIONS = (
+    "-XX:+UseSerialGC",
+    # Kafka and Flume mostly wait and copy bytes. The optimising compiler would take a core
+    # from the web server or Spark for minutes.
+    "-XX:TieredStopAtLevel=1",
+    "-XX:-UsePerfData",
+    "-XX:+ExitOnOutOfMemoryError",
+    "-Dlog4j2.configurationFile=log4j2.properties",
+)
+
+LOG_CONFIG = """\
+appender.out.type = Console
+appender.out.name = out
+appender.out.layout.type = PatternLayout
+appender.out.layout.pattern = %d{ISO8601} %p %c{1}: %m%n
+rootLogger = WARN, out
+"""
+
+_SPECIAL = re.compile(r"^ |\\|[^ -~]")
+
+
+def java() -> str:
+    home = os.environ.get("JAVA_HOME")
+    if found := shutil.which(f"{home}/bin/java" if home else "java"):
+        return found
+    raise CrawlwallError(f"Java is not {f'in {home}' if home else 'installed'}. {JAVA_HINT}")
+
+
+def properties_text(properties: Mapping[str, str]) -> str:
+    """A Java properties file in ASCII, from which any value reads back as it was."""
+    return "".join(
+        f"{name} = {_SPECIAL.sub(_escaped, value)}\n" for name, value in properties.items()
+    )
+
+
+def _escaped(character: re.Match[str]) -> str:
+    if character[0] == "\\":
+        return "\\\\"
+    units = character[0].encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    return "".join(f"\\u{unit}" for unit in units)
