@@ -15,7 +15,7 @@ def servers(settings: Settings) -> str:
 
 def java_properties(settings: Settings) -> dict[str, str]:
     """For Kafka's Java client, which Spark and Flume use. They may hold a password."""
-    settings = _in_use(settings)
+    settings = described(settings)
     properties = _common(settings)
     if login := _login(settings):
         user, password = (_quoted(text) for text in login)
@@ -37,7 +37,7 @@ def spark_options(settings: Settings) -> dict[str, str]:
 
 def client_config(settings: Settings) -> dict[str, str]:
     """For confluent-kafka."""
-    settings = _in_use(settings)
+    settings = described(settings)
     config = _common(settings)
     if login := _login(settings):
         config["sasl.username"], config["sasl.password"] = login
@@ -49,15 +49,20 @@ def client_config(settings: Settings) -> dict[str, str]:
     return config | _given(files)
 
 
-def _in_use(settings: Settings) -> Settings:
-    """The stack's broker, described as a user would describe their own."""
+def described(settings: Settings) -> Settings:
+    """With the stack's broker described as a user would describe their own."""
     if settings.kafka_servers:
         return settings
-    return Settings.model_construct(
-        kafka_servers=servers(settings),
-        kafka_protocol="SASL_PLAINTEXT",
-        kafka_user=LOCAL_USER,
-        kafka_password=SecretStr(settings.secret("kafka-password")),
+    return settings.model_copy(
+        update={
+            "kafka_servers": servers(settings),
+            "kafka_protocol": "SASL_PLAINTEXT",
+            "kafka_mechanism": "PLAIN",
+            "kafka_user": LOCAL_USER,
+            "kafka_password": SecretStr(settings.secret("kafka-password")),
+            "kafka_ca_file": None,
+            "kafka_certificate_file": None,
+        }
     )
 
 
