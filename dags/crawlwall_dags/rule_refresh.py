@@ -28,6 +28,7 @@ from datetime import timedelta
 
 from airflow.sdk import DAG, task
 
+from crawlwall_dags.support.defaults import dag_defaults
 from crawlwall_dags.support.rule_tasks import refresh
 
 with DAG(
@@ -35,9 +36,6 @@ with DAG(
     description="Publish edits made in the rule tables",
     doc_md=__doc__,
     schedule=timedelta(minutes=5),
-    catchup=False,
-    max_active_runs=1,
-    default_args={"owner": "crawlwall", "retries": 2, "retry_delay": timedelta(seconds=10)},
-    tags={"crawlwall"},
+    **dag_defaults(retries=2),
 ) as dag:
     task(execution_timeout=timedelta(minutes=3))(refresh)()

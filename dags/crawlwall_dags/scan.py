@@ -29,14 +29,13 @@ the **Report** and the **Data Docs**.
 To run again, clear the whole run and not one task: the working folder is gone by then.
 """
 
-from datetime import timedelta
-
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.providers.standard.operators.python import PythonOperator
 from airflow.sdk import DAG, TriggerRule
 
 from crawlwall_console.published import REPORT_TASK, SCAN_DAG
 from crawlwall_dags.support import scan_tasks
+from crawlwall_dags.support.defaults import dag_defaults
 from crawlwall_dags.support.scan_form import FORM
 from crawlwall_dags.support.scan_operators import ReportOperator, StageOperator
 
@@ -46,10 +45,7 @@ with DAG(
     doc_md=__doc__,
     params=FORM,
     schedule=None,
-    # A scan uses every core it is given.
-    max_active_runs=1,
-    default_args={"owner": "crawlwall", "retries": 1, "retry_delay": timedelta(seconds=10)},
-    tags={"crawlwall"},
+    **dag_defaults(retries=1),
 ) as dag:
     prepare = PythonOperator(task_id="prepare", python_callable=scan_tasks.prepare)
     clean = StageOperator(task_id="clean")

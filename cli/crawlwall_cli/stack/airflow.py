@@ -5,28 +5,37 @@ import hashlib
 import json
 import os
 import sys
-from dataclasses import replace
-from http.client import HTTPConnection, HTTPException
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.settings import LOOPBACK, Settings
-from crawlwall_cli.stack.connections import connections
 from crawlwall_cli.stack.service import Program, Service, find_program, run_once, write_private
+from crawlwall_console.connections import connections
 
 USER = "admin"
 
+_PARTS = ("metadatabase", "scheduler", "dag_processor")
+
 # The log servers bind to every interface, whatever the settings. Logs are local files here.
 _NO_LOG_SERVER = "--skip-serve-logs"
+# Tasks and their Spark jobs inherit this, and so yield the cores to the live job.
+_NICE = ("nice", "-n", "15")
 
 
 class Airflow(Service):
     name = "airflow"
 
     @property
+    def local(self) -> bool:
+        return self.settings.airflow_url is None
+
+    @property
     def url(self) -> str:
-        return f"http://{LOOPBACK}:{self.settings.airflow_port}"
+        return self.settings.airflow_url or f"http://{LOOPBACK}:{self.settings.airflow_port}"
 
     @property
     def ports(self) -> dict[str, int]:
@@ -39,12 +48,12 @@ class Airflow(Service):
     def programs(self) -> list[Program]:
         if not os.environ.get("JAVA_HOME"):
             find_program("java", "default-jre-headless")
+        # No DAG defers a task, so there is no triggerer.
         return [
             self._component("api-server"),
             self._component("scheduler", _NO_LOG_SERVER),
-            # It idles for 10 s on its way out, and triggers are made to be restarted.
-            replace(self._component("triggerer", _NO_LOG_SERVER), stop_seconds=1),
             self._component("dag-processor"),
+            self._python("airflow-tidy", "crawlwall_cli.stack.airflow_tidy"),
         ]
 
     def prepare(self) -> None:
@@ -54,28 +63,31 @@ class Airflow(Service):
         run_once(self._python("Setting Airflow up", "crawlwall_cli.stack.airflow_setup"))
 
     def problem(self, timeout: float) -> str | None:
-        connection = HTTPConnection(LOOPBACK, self.settings.airflow_port, timeout=timeout)
+        url = urlsplit(self.url)
+        kind = HTTPSConnection if url.scheme == "https" else HTTPConnection
         try:
-            # The API for tasks is built at its first request, which stalls the server for 3 s.
-            # Asking here makes that happen before `up` returns.
-            connection.request("GET", "/execution/health")
-            connection.getresponse().read()
-            connection.request("GET", "/api/v2/monitor/health")
-            health = json.load(connection.getresponse())
+            with closing(kind(url.netloc, timeout=timeout)) as connection:
+                if self.local:
+                    # The API for tasks is built at its first request, which stalls the server
+                    # for 3 s. Asking here makes that happen before `up` returns.
+                    connection.request("GET", "/execution/health")
+                    connection.getresponse().read()
+                connection.request("GET", f"{url.path.rstrip('/')}/api/v2/monitor/health")
+                answer = connection.getresponse().read(2**20)
         except (OSError, HTTPException, ValueError) as error:
             return str(error)
-        finally:
-            connection.close()
-        for part in ("metadatabase", "scheduler", "triggerer", "dag_processor"):
-            if health.get(part, {}).get("status") != "healthy":
-                return f"its {part} is not healthy"
-        return None
+        try:
+            health = json.loads(answer)
+            unwell = [part for part in _PARTS if health[part]["status"] != "healthy"]
+        except (ValueError, LookupError, TypeError):
+            return "it does not answer as Airflow 3 does"
+        return f"its {unwell[0]} is not healthy" if unwell else None
 
     def _component(self, name: str, *options: str) -> Program:
         return self._python(f"airflow-{name}", "airflow", name, *options)
 
     def _python(self, name: str, module: str, *arguments: str) -> Program:
-        command = [sys.executable, "-P", "-m", module, *arguments]
+        command = [*_NICE, sys.executable, "-P", "-m", module, *arguments]
         return Program(name, command, self.folder, self._environment())
 
     def _environment(self) -> dict[str, str]:
@@ -114,6 +126,15 @@ class Airflow(Service):
             # answer took over 10 s. With the defaults, such a task failed.
             "workers__execution_api_timeout": "30",
             "workers__execution_api_retries": "8",
+            # The DAGs change only with an upgrade, and `up` reads them itself.
+            "dag_processor__min_file_process_interval": "3600",
+            "dag_processor__parsing_processes": "1",
+            "dag_processor__print_stats_interval": "0",
+            # Under `nice`, a busy live job can stretch a parse or a heartbeat this far.
+            "core__dagbag_import_timeout": "240",
+            "dag_processor__dag_file_processor_timeout": "300",
+            "dag_processor__health_check_threshold": "90",
+            "scheduler__scheduler_health_check_threshold": "90",
             "api__host": LOOPBACK,
             "api__port": str(self.settings.airflow_port),
             "api__instance_name": "Crawlwall",

@@ -11,6 +11,8 @@ from airflow.models import Connection
 from airflow.utils.session import create_session
 from sqlalchemy import delete, select
 
+from crawlwall_console.connections import SPARK
+
 
 def main() -> None:
     _airflow("db", "migrate")
@@ -31,8 +33,8 @@ def _save_connections() -> None:
             note = "`crawlwall up` rewrites this from its settings."
             session.add(Connection(conn_id=name, description=note, **fields))
         # No setting stands behind this one, so an edit in Airflow is kept.
-        if not session.scalar(select(Connection).where(Connection.conn_id == "crawlwall_spark")):
-            session.add(Connection(conn_id="crawlwall_spark", conn_type="spark", host="local[*]"))
+        if not session.scalar(select(Connection).where(Connection.conn_id == SPARK)):
+            session.add(Connection(conn_id=SPARK, conn_type="spark", host="local[*]"))
 
 
 if __name__ == "__main__":

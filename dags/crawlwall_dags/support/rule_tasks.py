@@ -3,15 +3,15 @@
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from airflow.sdk import Connection, get_current_context
+from airflow.sdk import get_current_context
 from airflow.sdk.exceptions import AirflowFailException
 
 from crawlwall.model.errors import CrawlwallError
+from crawlwall_console.connections import MYSQL, REDIS
+from crawlwall_dags.support.connected import task_settings
 
 if TYPE_CHECKING:
     from crawlwall.rules.store.store import RuleStore
-
-MYSQL, REDIS = "crawlwall_mysql", "crawlwall_redis"
 
 
 def connected_store() -> "RuleStore":
@@ -29,15 +29,8 @@ def refresh() -> str:
     from crawlwall.rules.refresh import refresh as refresh_rules
     from crawlwall.rules.store.database import OutageError
 
+    notices = Notices.at(task_settings(MYSQL, REDIS).redis_address())
     store = connected_store()
-    redis = Connection.get(REDIS)
-    notices = Notices.to(
-        host=redis.host,
-        port=redis.port or 6379,
-        username=redis.login or None,
-        password=redis.password or None,
-        **{k: v for k, v in redis.extra_dejson.items() if k == "db" or k.startswith("ssl")},
-    )
     dag_run = get_current_context()["dag_run"]
     triggered = dag_run.run_type in ("manual", "operator_triggered")
     requested_by = (dag_run.triggering_user_name or "Airflow")[:100] if triggered else None

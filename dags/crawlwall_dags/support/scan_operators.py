@@ -1,63 +1,44 @@
 """The tasks of `crawlwall_scan` that run in Spark."""
 
-import sys
-from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
-from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-from airflow.sdk import BaseOperator, BaseOperatorLink, Connection, Context, conf
+from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowSkipException
 
-import crawlwall_jobs
-from crawlwall.settings import load_settings
 from crawlwall_console.published import DATA_DOCS, REPORT, XCOM_KEY, Published, url_path
+from crawlwall_dags.support.links import ConsoleLink
 from crawlwall_dags.support.scan_tasks import GATE_CLOSED, prepared
+from crawlwall_dags.support.spark import SparkJobOperator
 
-_JOB = Path(crawlwall_jobs.__file__).parent / "scan" / "__main__.py"
-_SPARK = "crawlwall_spark"
 _DONE = "done"
 
 
-class StageOperator(SparkSubmitOperator):
+class StageOperator(SparkJobOperator):
     """Runs the stage that its task is named after."""
 
-    # No field is a template, so braces in a path stay braces.
-    template_fields = ()
-
     def __init__(self, *, task_id: str, **options: Any) -> None:
-        super().__init__(
-            task_id=task_id,
-            application=str(_JOB),
-            name=f"crawlwall-{task_id}",
-            conn_id=_SPARK,
-            **options,
-        )
+        super().__init__(task_id=task_id, job="scan/__main__.py", needs=(), **options)
+
+    def arguments(self, context: Context) -> list[str]:
+        return [self.task_id, str(prepared("workspace"))]
 
     def execute(self, context: Context) -> None:
-        from crawlwall_jobs.session import launch_conf
-
-        self.conf = launch_conf(load_settings(), Connection.get(_SPARK).host or "")
-        self.env_vars = {"PYSPARK_PYTHON": sys.executable, "PYSPARK_DRIVER_PYTHON": sys.executable}
-        self.application_args = [self.task_id, str(prepared("workspace"))]
         super().execute(context)
         context["ti"].xcom_push(_DONE, True)
 
 
-class ReportLink(BaseOperatorLink):
+class ReportLink(ConsoleLink):
     name = "Report"
-    page = REPORT
 
-    def get_link(self, operator: BaseOperator, *, ti_key: Any) -> str:
-        if not getattr(operator, "has_published", False):
-            return ""
-        root = urlsplit(conf.get("api", "base_url", fallback="") or "").path.rstrip("/")
-        return root + url_path(ti_key.run_id, self.page)
+    def path(self, run_id: str) -> str:
+        return url_path(run_id, REPORT)
 
 
-class DataDocsLink(ReportLink):
+class DataDocsLink(ConsoleLink):
     name = "Data Docs"
-    page = DATA_DOCS
+
+    def path(self, run_id: str) -> str:
+        return url_path(run_id, DATA_DOCS)
 
 
 class ReportOperator(StageOperator):

@@ -1,20 +1,18 @@
 """The tasks of `crawlwall_scan` that need no Spark.
 
-The jobs are imported inside each task, since Airflow parses the DAG every half minute.
+The jobs are imported inside each task, since Airflow parses the DAG again and again.
 """
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
-from airflow.sdk import Connection, get_current_context
-from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundException
+from airflow.sdk import get_current_context
 
 from crawlwall.model.errors import CrawlwallError
-from crawlwall.model.text import printable
 from crawlwall.rules.sources import from_store, is_stored
-from crawlwall.settings import load_settings
-from crawlwall_dags.support.rule_tasks import MYSQL, connected_store
+from crawlwall_console.connections import MYSQL
+from crawlwall_dags.support.connected import find_connection, task_settings, without_retry
+from crawlwall_dags.support.rule_tasks import connected_store
 from crawlwall_dags.support.scan_options import folder_name, scan_options
 
 GATE_CLOSED = "gate_closed"
@@ -24,8 +22,8 @@ def prepare() -> None:
     from crawlwall_jobs.scan.workspace import Workspace
 
     context = get_current_context()
-    with _without_retry():
-        default_out = load_settings().home / "scans" / folder_name(context["run_id"])
+    with without_retry(OSError):
+        default_out = task_settings().home / "scans" / folder_name(context["run_id"])
         options = scan_options(context["params"], default_out, _default_rules())
         stored = None
         if options.rules and is_stored(options.rules):
@@ -40,7 +38,7 @@ def validate() -> None:
     from crawlwall_jobs.scan.validate import validate as check
     from crawlwall_jobs.scan.workspace import Workspace
 
-    with _without_retry():
+    with without_retry(OSError):
         result = check(Workspace(prepared("workspace")))
         if not result.passed:
             get_current_context()["ti"].xcom_push(GATE_CLOSED, True)
@@ -61,16 +59,4 @@ def prepared(key: str) -> Path:
 
 def _default_rules() -> str | None:
     """What the operator has published, unless this Airflow has no rule store."""
-    try:
-        Connection.get(MYSQL)
-    except AirflowNotFoundException:
-        return None
-    return "current"
-
-
-@contextmanager
-def _without_retry() -> Iterator[None]:
-    try:
-        yield
-    except (CrawlwallError, OSError) as error:
-        raise AirflowFailException("\n".join(map(printable, str(error).split("\n")))) from None
+    return "current" if find_connection(MYSQL) else None

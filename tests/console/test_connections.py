@@ -3,7 +3,7 @@ import json
 import pytest
 
 from crawlwall.settings import Settings
-from crawlwall_cli.stack.connections import connections
+from crawlwall_console.connections import connections
 
 
 def test_the_users_own_urls_become_connections_with_decoded_passwords():

@@ -1,0 +1,20 @@
+"""What all of the DAGs have in common."""
+
+from datetime import timedelta
+from typing import Any
+
+from crawlwall_dags.support.alerts import alert_failure
+
+
+def dag_defaults(retries: int) -> dict[str, Any]:
+    return {
+        "catchup": False,
+        "max_active_runs": 1,
+        "default_args": {
+            "owner": "crawlwall",
+            "retries": retries,
+            "retry_delay": timedelta(seconds=10),
+            "on_failure_callback": alert_failure,
+        },
+        "tags": {"crawlwall"},
+    }
