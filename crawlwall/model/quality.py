@@ -1,10 +1,17 @@
 """The profile of a batch, and what the quality checks make of it."""
 
+import operator
+from collections import Counter
+from collections.abc import Callable, Mapping
 from datetime import datetime
+from functools import reduce
+from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel
 
 from crawlwall.model.lines import Reason
+
+_Model = TypeVar("_Model", bound=BaseModel)
 
 
 class SourceProfile(BaseModel):
@@ -38,9 +45,61 @@ class SourceProfile(BaseModel):
     def quarantined(self) -> int:
         return sum(self.rejects.values())
 
+    def plus(self, later: Self) -> Self:
+        ways = {"first": min, "last": max, "rejects": _summed}
+        return _merged(self, later, ways | dict.fromkeys(("source", "format", "lacks"), _former))
+
+
+class ServerProfile(BaseModel):
+    """Aggregates over one web server's requests. A delay is Kafka's time less the request's."""
+
+    server: str
+    requests: int
+    peak_connections: int | None = None
+    first_received: datetime
+    last_received: datetime
+    least_delay: float
+    """In seconds, as the sums are."""
+    delay_sum: float
+    delay_squares: float
+
+    @property
+    def mean_delay(self) -> float:
+        return self.delay_sum / self.requests
+
+    @property
+    def delay_deviation(self) -> float:
+        return float(max(self.delay_squares / self.requests - self.mean_delay**2, 0) ** 0.5)
+
+    def plus(self, later: Self) -> Self:
+        least = dict.fromkeys(("first_received", "least_delay"), min)
+        most = dict.fromkeys(("last_received", "peak_connections"), max)
+        return _merged(self, later, {"server": _former, **least, **most})
+
+
+def _merged(one: _Model, other: _Model, ways: Mapping[str, Callable[..., Any]]) -> _Model:
+    """Fields without a way of their own are added."""
+    fields = {}
+    for name, value in one:
+        known = [each for each in (value, getattr(other, name)) if each is not None]
+        fields[name] = reduce(ways.get(name, operator.add), known) if known else None
+    return one.model_copy(update=fields)
+
+
+def _former(one: Any, _: Any) -> Any:
+    return one
+
+
+def _summed(one: Mapping[Reason, int], other: Mapping[Reason, int]) -> dict[Reason, int]:
+    return dict(Counter(one) + Counter(other))
+
+
+EVERY_SOURCE = "every source"
+
 
 class Problem(BaseModel):
     source: str
+    """Or the server or topic that an alarm is about, or `EVERY_SOURCE`."""
     check: str
     message: str
     """What was found, with its figures, and what to fix."""
@@ -56,11 +115,19 @@ class Check(BaseModel):
     description: str
     passed: bool
     closes_gate: bool
+    statement: str = ""
+    """The expectation as Great Expectations words it, if that evaluated it."""
+    subject: str = "source"
+    """What it judges: each `source`, each `server`, or the `run`."""
+    judged: int = 0
+    met: int = 0
 
 
 class QualityResult(BaseModel):
     checks: list[Check]
     problems: list[Problem]
+    gx_version: str | None = None
+    """Of Great Expectations, unless the checks were evaluated without it."""
 
     @property
     def failures(self) -> list[Problem]:
@@ -69,3 +136,6 @@ class QualityResult(BaseModel):
     @property
     def passed(self) -> bool:
         return not self.failures
+
+    def withholds(self, source: str) -> bool:
+        return any(problem.source in (source, EVERY_SOURCE) for problem in self.failures)

@@ -1,4 +1,4 @@
-"""The quality checks, as data. Adding one is one entry here, and any figure it needs."""
+"""The checks on a source, as data. Adding one is one entry here, and any figure it needs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,11 +11,15 @@ TOLERATED_LINES = 5
 """So that a cut first or last line does not fail a short file."""
 
 
-def figures(profile: SourceProfile) -> dict[str, int]:
-    """A source's row in the validated frame. It holds no text, so no name reaches a renderer."""
+def figures(profile: SourceProfile, *, streamed: bool = False) -> dict[str, int]:
+    """A source's row in the validated frame. It holds no text, so no name reaches a renderer.
+
+    A `streamed` profile is of some stretch of a source, which may be as short as one line.
+    """
     excused = set(VISITOR_MADE)
-    if profile.rejects.get(Reason.BROKEN_BODY):
-        excused = set(Reason)  # The rest of each cut body arrives as lines that may hold anything.
+    # The rest of each cut body arrives as lines that may hold anything, perhaps in a later batch.
+    if profile.rejects.get(Reason.BROKEN_BODY) or (streamed and profile.format == "course"):
+        excused = set(Reason)
     visitor_made = sum(profile.rejects.get(reason, 0) for reason in excused)
     unreadable = profile.quarantined - visitor_made
     parsed = profile.kept + profile.filtered + profile.duplicates
@@ -24,7 +28,7 @@ def figures(profile: SourceProfile) -> dict[str, int]:
         "accounted": parsed + profile.quarantined + profile.skipped,
         "counted": parsed + unreadable,
         "unreadable": unreadable,
-        "unreadable_allowed": _tolerated(parsed + unreadable) if parsed else 0,
+        "unreadable_allowed": _tolerated(parsed + unreadable) if parsed or streamed else 0,
         "visitor_made": visitor_made,
         "visitor_made_allowed": _tolerated(parsed + profile.quarantined),
         "incomplete": profile.incomplete,
@@ -46,35 +50,45 @@ class Definition:
     expectation: str
     arguments: Mapping[str, object]
     message: str
-    """For a source that fails: a format string over its figures. Backticks mark what to type."""
+    """For a row that fails: a format string over its figures. Backticks mark what to type."""
     closes_gate: bool = True
+    for_files: str = ""
+    for_streams: str = ""
+    """What to do about it, where that depends on how the lines came."""
 
 
-_AT_MOST = "expect_column_values_to_be_between"
-_WITHIN_ALLOWANCE = "expect_column_pair_values_a_to_be_greater_than_b"
+AT_MOST = "expect_column_values_to_be_between"
+WITHIN_ALLOWANCE = "expect_column_pair_values_a_to_be_greater_than_b"
+EQUAL = "expect_column_pair_values_to_be_equal"
+
+_SEE_QUARANTINE = 'Run `crawlwall lake sql "SELECT * FROM quarantine"` to see them.'
 
 CHECKS = (
     Definition(
         "lines_parsed",
         f"At least {100 - TOLERATED_PERCENT}% of a source's lines can be read",
-        _WITHIN_ALLOWANCE,
+        WITHIN_ALLOWANCE,
         {"column_A": "unreadable_allowed", "column_B": "unreadable", "or_equal": True},
-        "{unreadable:,} of {counted:,} lines could not be read (allowed: {unreadable_allowed:,}). "
-        "Run `crawlwall parse FILE` to see them with their reasons. If the server writes a format "
-        "of its own, give that with `--log-format`.",
+        "{unreadable:,} of {counted:,} lines could not be read (allowed: {unreadable_allowed:,}).",
+        for_files="Run `crawlwall parse FILE` to see them with their reasons. If the server writes "
+        "a format of its own, give that with `--log-format`.",
+        for_streams=f"{_SEE_QUARANTINE} If the server writes a format of its own, give that in the "
+        "setting `log_formats`.",
     ),
     Definition(
         "required_fields",
         "Every request has a time, a client and a site",
-        _AT_MOST,
+        AT_MOST,
         {"column": "incomplete", "max_value": 0},
-        "Requests without a time, a client or a site: {incomplete:,}. Run `crawlwall parse FILE` "
-        "to see which field is empty, then give `--log-format` or `--site`.",
+        "Requests without a time, a client or a site: {incomplete:,}.",
+        for_files="Run `crawlwall parse FILE` to see which field is empty, then give "
+        "`--log-format` or `--site`.",
+        for_streams="Check the settings `log_formats` and `log_sites`.",
     ),
     Definition(
         "personal_data_masked",
         "A sample of the stored rows holds no unmasked personal data",
-        _AT_MOST,
+        AT_MOST,
         {"column": "unmasked", "max_value": 0},
         "Unmasked personal data is in {unmasked:,} of {sampled:,} sampled rows. Do not share this "
         "output. It is a fault in Crawlwall's masking: report it, with the values changed.",
@@ -82,15 +96,17 @@ CHECKS = (
     Definition(
         "lines_accounted",
         "Kept, filtered, quarantined, duplicate and skipped lines add up to the lines read",
-        "expect_column_pair_values_to_be_equal",
+        EQUAL,
         {"column_A": "accounted", "column_B": "lines"},
-        "Lines read: {lines:,}; accounted for: {accounted:,}. Scan a copy of the file that nothing "
-        "writes to. If the counts still differ, it is a fault in Crawlwall: report it.",
+        "Lines read: {lines:,}; accounted for: {accounted:,}.",
+        for_files="Scan a copy of the file that nothing writes to. If the counts still differ, it "
+        "is a fault in Crawlwall: report it.",
+        for_streams="It is a fault in Crawlwall: report it.",
     ),
     Definition(
         "no_future_times",
         "No request is dated more than an hour ahead",
-        _AT_MOST,
+        AT_MOST,
         {"column": "future", "max_value": 0},
         "Requests dated more than an hour ahead: {future:,}. Check the clock and time zone of the "
         "server that wrote them, and of this machine.",
@@ -99,20 +115,22 @@ CHECKS = (
     Definition(
         "no_ancient_times",
         "No request is dated before 1995",
-        _AT_MOST,
+        AT_MOST,
         {"column": "ancient", "max_value": 0},
         "Requests dated before 1995: {ancient:,}. Check the server's clock, and run "
-        "`crawlwall parse FILE` to see whether the right field is read as the time.",
+        "`crawlwall parse FILE` on its log to see whether the right field is read as the time.",
         closes_gate=False,
     ),
     Definition(
         "few_visitor_made_rejects",
         f"Visitors made at most {TOLERATED_PERCENT}% of a source's lines unreadable",
-        _WITHIN_ALLOWANCE,
+        WITHIN_ALLOWANCE,
         {"column_A": "visitor_made_allowed", "column_B": "visitor_made", "or_equal": True},
         "What visitors sent made {visitor_made:,} of {lines:,} lines unreadable, and those "
-        "requests were not judged. Run `crawlwall parse FILE` to see them. Log in a format that "
-        "escapes its values, such as JSON, and limit the size of logged bodies.",
+        "requests were not judged. Log in a format that escapes its values, such as JSON, and "
+        "limit the size of logged bodies.",
         closes_gate=False,
+        for_files="Run `crawlwall parse FILE` to see them.",
+        for_streams=_SEE_QUARANTINE,
     ),
 )

@@ -1,14 +1,14 @@
-"""Have Great Expectations evaluate checks on a frame with one row per source."""
+"""Have Great Expectations evaluate checks on a frame with one row per source, server or run."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from string import Template
 
 import pandas as pd
 
 from crawlwall_quality.checks import Definition
 from crawlwall_quality.deferred import deferred
+from crawlwall_quality.judging import Evaluation, Subjects
 
 # Only expectations about distributions use these two, which take 1.6 s of a 5.1 s import.
 with deferred("altair", "scipy.stats"):
@@ -28,27 +28,11 @@ logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
 GX_VERSION = gx.__version__
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    definition: Definition
-    statement: str = ""
-    """The expectation as Great Expectations words it."""
-    failing: Sequence[int] = ()
-    """The rows that do not meet it."""
-    fault: str | None = None
-    """Why it has no result for every row."""
-
-    @property
-    def passed(self) -> bool:
-        return not self.failing and self.fault is None
-
-    @property
-    def closes_gate(self) -> bool:
-        return self.definition.closes_gate or self.fault is not None
-
-
-def evaluate(frame: pd.DataFrame, definitions: Sequence[Definition]) -> list[Evaluation]:
+def evaluate(subjects: Subjects) -> list[Evaluation]:
     """One evaluation for each definition, whatever Great Expectations makes of it."""
+    if not subjects.rows:
+        return [Evaluation(definition) for definition in subjects.definitions]
+    frame = pd.DataFrame(subjects.rows, dtype="int64")
     config = DataContextConfig(
         store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
         progress_bars=ProgressBarsConfig(globally=False),
@@ -58,7 +42,7 @@ def evaluate(frame: pd.DataFrame, definitions: Sequence[Definition]) -> list[Eva
     asset = context.data_sources.add_pandas("profiles").add_dataframe_asset("sources")
     batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
     # Not as one suite, which drops an unknown expectation and is lost whole to an invalid one.
-    return [_evaluate(batch, len(frame), definition) for definition in definitions]
+    return [_evaluate(batch, len(frame), definition) for definition in subjects.definitions]
 
 
 def _evaluate(batch: Batch, rows: int, definition: Definition) -> Evaluation:

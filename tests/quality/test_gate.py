@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from crawlwall.model.lines import VISITOR_MADE, Reason
 from crawlwall.model.quality import SourceProfile
-from crawlwall_quality import gate
+from crawlwall_quality import gate, judging
 from crawlwall_quality.checks import CHECKS
 
 
@@ -113,7 +113,7 @@ def test_every_failing_source_among_thousands_is_named(tmp_path):
 )
 def test_even_an_alarm_that_cannot_run_closes_the_gate(change, tmp_path, monkeypatch, caplog):
     checks = [replace(c, **change) if c.name == "no_future_times" else c for c in CHECKS]
-    monkeypatch.setattr(gate, "CHECKS", checks)
+    monkeypatch.setattr(judging, "CHECKS", checks)
 
     result = gate.check([profile(kept=5)], tmp_path)
 

@@ -1,0 +1,81 @@
+"""What an ingest run read and found. The lake and MySQL store these, so fields are only added."""
+
+import uuid
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime, timedelta
+from typing import TypeVar
+
+from pydantic import BaseModel, Field
+
+from crawlwall.model.quality import QualityResult, ServerProfile, SourceProfile
+
+_Profile = TypeVar("_Profile", SourceProfile, ServerProfile)
+
+
+class Position(BaseModel):
+    """How far a topic has been read."""
+
+    topic_id: str | None = None
+    """Kafka's own, which tells a recreated topic from its namesake."""
+    offsets: dict[int, int] = {}
+    """For each partition, the next to read."""
+
+
+class Incident(BaseModel):
+    """Something that happened to the topic."""
+
+    message: str
+    is_loss: bool = True
+    """Otherwise it is only worth knowing."""
+
+
+class Run(BaseModel):
+    """One execution of the ingest job. It stores consecutive batches, each in one commit."""
+
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    name: str = ""
+    """What its caller calls it. The attempts of one DAG run share theirs."""
+    started_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    topic: str
+    position: Position = Position()
+    """Where it left off."""
+    first_batch: int | None = None
+    last_batch: int | None = None
+    caught_up: bool = False
+    """It left nothing that Kafka held when it started."""
+    rule_set: str | None = None
+    unrouted: bool = False
+    """Its requests have yet to be sent to their tags' topics."""
+    incidents: list[Incident] = []
+    sources: list[SourceProfile] = []
+    servers: list[ServerProfile] = []
+    quality: QualityResult | None = None
+    """None until the gate has judged it."""
+
+    @property
+    def messages(self) -> int:
+        return sum(source.lines for source in self.sources)
+
+    def add(self, sources: Iterable[SourceProfile], servers: Iterable[ServerProfile]) -> None:
+        self.sources = _combined([*self.sources, *sources], lambda each: each.source)
+        self.servers = _combined([*self.servers, *servers], lambda each: each.server)
+
+
+class History(BaseModel):
+    """What the runs before one say is normal."""
+
+    since_last_run: timedelta | None = None
+    rates: list[float] = []
+    """Messages a second in each of the latest runs."""
+    last_received: datetime
+    """Kafka's time of the newest request, or the time of the first run while there is none."""
+    last_seen: dict[str, datetime] = {}
+    """For each server, when the last run that had requests of it started."""
+
+
+def _combined(profiles: Iterable[_Profile], name: Callable[[_Profile], str]) -> list[_Profile]:
+    found: dict[str, _Profile] = {}
+    for profile in profiles:
+        before = found.get(name(profile))
+        found[name(profile)] = before.plus(profile) if before else profile
+    return [found[key] for key in sorted(found)]

@@ -1,0 +1,1 @@
+"""Tending the lake: the decisions' copy, retention, compaction, and removing unused files."""
