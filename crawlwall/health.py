@@ -4,8 +4,11 @@ from datetime import datetime
 
 from pydantic import BaseModel
 from redis import Redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 from crawlwall.model.quality import Problem
+from crawlwall.settings import Settings
 
 LIVE_KEY = "crawlwall:1:live"
 SILENT_SECONDS = 30
@@ -31,6 +34,16 @@ class LiveStatus(BaseModel):
     """Why sources fail the quality gate."""
     errors: list[str] = []
     """What is wrong now, such as MySQL being down."""
+
+
+def connect(settings: Settings, timeout: float) -> Redis:
+    """A client that gives up at once, for callers that will ask again anyway."""
+    return Redis.from_url(
+        settings.redis_address(),
+        socket_connect_timeout=timeout,
+        socket_timeout=timeout,
+        retry=Retry(NoBackoff(), 0),
+    )
 
 
 def live_status(redis: Redis) -> LiveStatus | None:

@@ -30,7 +30,7 @@ def home(tmp_path_factory):
 def spark(home):
     from crawlwall_jobs.session import spark_session
 
-    with spark_session(load_settings()) as session:
+    with spark_session(load_settings(), connectors=True) as session:
         yield session
 
 

@@ -11,6 +11,7 @@ from crawlwall.model.errors import CrawlwallError, UsageError
 from crawlwall_cli import (
     backtest,
     bundle,
+    connections,
     decisions,
     lake,
     live,
@@ -38,6 +39,7 @@ for command in (
     *bundle.COMMANDS,
     *lake.COMMANDS,
     *live.COMMANDS,
+    *connections.COMMANDS,
 ):
     app.command()(command)
 rules.app.command()(backtest.backtest)

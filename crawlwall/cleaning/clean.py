@@ -27,9 +27,9 @@ CLEANED_FIELDS = (
     "fields",
 )
 FREE_TEXT = ("target", "path", "referer", "user_agent", "host", "request_id", "browser_headers")
-"""What a visitor can fill with anything. Cookies, other headers and bodies are not stored at all."""
+"""What a visitor can fill with anything. Cookies, other headers and bodies are not stored."""
 
-_MOST_RESENDS = 5
+MOST_RESENDS = 5
 _DETAIL = (
     *("target", "path", "referer", "user_agent", "method", "protocol", "status", "bytes"),
     *("direct", "client_key", "address", "cookie", "body", "browser_headers"),
@@ -88,7 +88,7 @@ def flag_duplicates(cleaned: DataFrame) -> DataFrame:
     copies = Window.partitionBy(identity, "request_id")
     place = F.row_number().over(copies.orderBy("source", "line"))
     in_source = F.count("*").over(copies.orderBy("source").rangeBetween(0, 0))
-    resent = (in_source <= _MOST_RESENDS) | F.col("action").isNotNull()
+    resent = (in_source <= MOST_RESENDS) | F.col("action").isNotNull()
     repeated = identified & (place > 1) & resent
     return cleaned.withColumn(
         "outcome", F.when(repeated, Outcome.DUPLICATE.value).otherwise(outcome)

@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
 from crawlwall.cleaning.clean import FREE_TEXT
@@ -19,6 +19,7 @@ from crawlwall.model.summary import ServerLoad
 SAMPLED_LINES = 50_000
 """About this many lines, evenly spread, are searched for personal data."""
 
+_BATCH_SAMPLE_STEP = 50
 _WEB_BEGAN = datetime(1995, 1, 1, tzinfo=UTC)
 _CLOCK_SKEW = timedelta(hours=1)
 _COUNTERS = {
@@ -34,8 +35,25 @@ def profile_sources(
     lines: DataFrame, surveyed: Sequence[SourceProfile], now: datetime
 ) -> tuple[list[SourceProfile], dict[Shield, int]]:
     """Fill in each source's counts in one query, and count shielded requests by cause."""
+    step = math.ceil(sum(source.lines for source in surveyed) / SAMPLED_LINES)
+    profiles = {source.source: source.model_copy(deep=True) for source in surveyed}
+    shielded = _fill(profiles, _aggregates(lines, now, step))
+    return list(profiles.values()), dict(shielded.most_common())
+
+
+def profile_batch(lines: DataFrame, now: datetime) -> list[SourceProfile]:
+    """For lines that nothing has counted beforehand."""
+    rows = _aggregates(lines, now, _BATCH_SAMPLE_STEP)
+    profiles = {row.source: SourceProfile(source=row.source, format="", lines=0) for row in rows}
+    for row in rows:
+        profiles[row.source].lines += row.lines
+    _fill(profiles, rows)
+    return list(profiles.values())
+
+
+def _aggregates(lines: DataFrame, now: datetime, sample_step: int) -> list[Row]:
     time = F.col("time")
-    sampled = F.col("line") % math.ceil(sum(s.lines for s in surveyed) / SAMPLED_LINES) == 0
+    sampled = F.col("line") % sample_step == 0
     text = F.concat_ws(" ", *FREE_TEXT, "session", "user", F.map_values("fields"))
     rows = lines.groupBy("source", "outcome", "reason", "shield").agg(
         F.count("*").alias("lines"),
@@ -47,9 +65,12 @@ def profile_sources(
         F.unix_micros(F.min(time)).alias("first"),
         F.unix_micros(F.max(time)).alias("last"),
     )
-    profiles = {source.source: source.model_copy(deep=True) for source in surveyed}
+    return rows.collect()
+
+
+def _fill(profiles: Mapping[str, SourceProfile], rows: Sequence[Row]) -> Counter[Shield]:
     shielded: Counter[Shield] = Counter()
-    for row in rows.collect():
+    for row in rows:
         profile = profiles[row.source]
         profile.sampled += row.sampled
         profile.unmasked += row.unmasked
@@ -68,7 +89,7 @@ def profile_sources(
             profile.first, profile.last = min(times, default=None), max(times, default=None)
             if row.shield:
                 shielded[Shield(row.shield)] += row.lines
-    return list(profiles.values()), dict(shielded.most_common())
+    return shielded
 
 
 def server_loads(lines: DataFrame, most: int = 100) -> list[ServerLoad]:

@@ -54,35 +54,37 @@ def measure(requests: DataFrame, rules: RuleSet, *, complete: bool = False) -> P
     for scope, series in series_by_scope(policies).items():
         frame = keyed(judged, scope, rules)
         if complete and scope is Scope.CLIENT:
-            of_clients = [policy for policy in policies if policy.scope is scope]
-            candidates = F.broadcast(_candidates(frame, of_clients, series))
-            frame = frame.join(candidates, list(KEY), "inner")
+            frame = frame.join(F.broadcast(candidates(frame, policies, scope)), list(KEY), "inner")
             series = [replace(s, when=f"{s.name}_matters and ({s.when})") for s in series]
         result[scope] = panes(frame, series, pane_ms)
     return result
 
 
-def _candidates(frame: DataFrame, policies: Sequence[Policy], series: list[Series]) -> DataFrame:
-    """The keys that might reach a threshold, and for each the series that might count."""
-    totals = frame.groupBy(*KEY).agg(*(F.count_if(F.expr(s.when)).alias(s.name) for s in series))
+def candidates(frame: DataFrame, policies: Sequence[Policy], scope: Scope) -> DataFrame:
+    """The keys that might reach a threshold: their `requests`, and the series that might count."""
+    policies = [policy for policy in policies if policy.scope is scope]
+    series = series_by_scope(policies)[scope]
+    counts = (F.count_if(F.expr(one.when)).alias(one.name) for one in series)
+    totals = frame.groupBy(*KEY).agg(F.count("*").alias("requests"), *counts)
     matters = dict.fromkeys(series, F.lit(False))
     reachable = F.lit(False)
     for policy in policies:
-        weights = (F.when(_could_hit(r), r.weight).otherwise(0) for r in policy.active_rules)
+        could_hit = {rule: _could_hit(rule, scope) for rule in policy.active_rules}
+        weights = (F.when(could_hit[r], r.weight).otherwise(0) for r in policy.active_rules)
         reached = sum(weights, F.lit(0).cast("bigint")) >= policy.threshold
         reachable |= reached
         for rule in policy.active_rules:
             indicator = INDICATORS[rule.indicator]
-            if not indicator.of_network:
-                matters[indicator.series] |= reached & _could_hit(rule)
+            if measured_scope(indicator, scope) is scope:
+                matters[indicator.series] |= reached & could_hit[rule]
     flags = (flag.alias(f"{one.name}_matters") for one, flag in matters.items())
-    return totals.where(reachable).select(*KEY, *flags)
+    return totals.where(reachable).select(*KEY, "requests", *flags)
 
 
-def _could_hit(rule: Rule) -> Column:
+def _could_hit(rule: Rule, scope: Scope) -> Column:
     """No count in a window exceeds the key's total, and a gap takes two requests."""
     indicator = INDICATORS[rule.indicator]
-    if indicator.of_network or not rule.fires_early:
+    if measured_scope(indicator, scope) is not scope or not rule.fires_early:
         return F.lit(True)
     return F.col(indicator.series.name) > (1 if indicator.kind is Kind.SMALLEST_GAP else rule.limit)
 

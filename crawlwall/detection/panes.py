@@ -51,21 +51,6 @@ def panes(keyed_requests: DataFrame, series: Collection[Series], pane_ms: int) -
     )
 
 
-def merge_panes(pieces: DataFrame, series: Collection[Series]) -> DataFrame:
-    """Join rows for the same pane, as when a key's requests arrive in several batches."""
-
-    def observations(one: Series) -> Column:
-        times = F.col(f"{one.name}_times")
-        if one.value is None:
-            return times
-        return F.arrays_zip(times.alias("time"), F.col(f"{one.name}_values").alias("value"))
-
-    merged = pieces.groupBy(*KEY, "pane").agg(
-        *(F.sort_array(F.flatten(F.collect_list(observations(s)))).alias(s.name) for s in series)
-    )
-    return _unzipped(merged, series)
-
-
 def windows(key_panes: DataFrame, series: Collection[Series], window: Window) -> DataFrame:
     """One row for each site, key and window `start` that has a request.
 

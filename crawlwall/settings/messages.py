@@ -14,7 +14,5 @@ class MessageSettings(CoreSettings):
     log_sites: dict[str, Name] = Field(default_factory=dict)
     """For a category of plain lines: the site that they all belong to."""
 
-    live_master: str | None = None
-    """The Spark master of the live job. The default is this machine."""
     live_elsewhere: bool = False
     """The user runs `crawlwall live`, so `crawlwall up` only checks it."""

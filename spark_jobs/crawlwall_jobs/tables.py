@@ -11,9 +11,9 @@ from pyspark.sql.types import StructType
 from crawlwall.reports.csv_cells import as_cells
 
 
-def read_parquet(spark: SparkSession, folder: Path, schema: StructType | str) -> DataFrame:
+def read_parquet(spark: SparkSession, schema: StructType | str, *folders: Path) -> DataFrame:
     """With the schema given, Spark runs no job to find it, and an empty folder is no error."""
-    return spark.read.schema(schema).option("__globPaths__", "false").parquet(_url(folder))
+    return spark.read.schema(schema).option("__globPaths__", "false").parquet(*map(_url, folders))
 
 
 def write_parquet(frame: DataFrame, folder: Path, *partition_by: str, packed: bool = True) -> None:

@@ -28,7 +28,7 @@ class Stored:
 
     def read(self, name: str) -> DataFrame:
         schema = StructType.fromJson(json.loads(self._schema_file(name).read_text()))
-        return read_parquet(self.spark, self._folder(name), schema)
+        return read_parquet(self.spark, schema, self._folder(name))
 
     def write_lines(self, cleaned: DataFrame) -> None:
         """All outcomes in one pass over the logs, in a folder each.

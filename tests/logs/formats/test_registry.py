@@ -72,6 +72,8 @@ def test_every_format_gives_the_simulated_requests(read, name):
             "cookie": request.cookie or None,
         }
         logged = file.format.provides & expected.keys()
+        if name == "events":
+            logged -= {"cookie"}  # The collector hashes them.
         time = datetime.fromtimestamp(request.time_ms // 1000, UTC)
         assert (outcome(row), row["client"]) == ("request", request.client)
         assert row["time"][:19] == f"{time:%Y-%m-%d %H:%M:%S}"

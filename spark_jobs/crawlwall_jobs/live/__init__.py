@@ -1,0 +1,1 @@
+"""The live job: from Kafka to decisions within seconds."""

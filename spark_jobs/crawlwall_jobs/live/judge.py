@@ -1,0 +1,134 @@
+"""From recent requests to decisions: only the keys that something new could have tipped."""
+
+import logging
+import math
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, Row, SparkSession
+from pyspark.sql import functions as F
+
+from crawlwall.cleaning.clean import flag_duplicates
+from crawlwall.decisions.ledger import Ledger
+from crawlwall.detection.findings import collected, with_samples
+from crawlwall.detection.measure import measure
+from crawlwall.detection.score import score
+from crawlwall.detection.suspects import around, suspects, units
+from crawlwall.model.lines import Outcome
+from crawlwall.model.policies import Scope
+from crawlwall.model.text import printable
+from crawlwall_jobs.live.plan import Plan
+from crawlwall_jobs.live.recent import Piece, Recent
+
+MOST_OF_A_CLIENT = 100_000
+"""A client's requests beyond this are thinned out, so that its panes fit in memory."""
+_HEAVIEST = 2_000
+"""So many suspects are looked up in the ledger, to skip those it has already answered for."""
+_RECOUNT = timedelta(seconds=30)
+
+log = logging.getLogger(__name__)
+
+
+class Judge:
+    def __init__(self, spark: SparkSession, recent: Recent, ledger: Ledger) -> None:
+        self._spark, self._recent, self._ledger = spark, recent, ledger
+        self._judged: set[Piece] = set()
+        self._swept: tuple[Plan, datetime, list[str]] | None = None
+        self._clients: dict[str, int] = {}
+        self._counted_at = datetime.min.replace(tzinfo=UTC)
+
+    @property
+    def waiting(self) -> int:
+        """Requests that are taken in and not yet judged."""
+        return sum(piece.rows for piece in self._recent.pieces if piece not in self._judged)
+
+    def judge(self, plan: Plan, read_until: datetime, withheld: list[str]) -> bool:
+        """False when there was nothing to do. After a failure, the next call does it all again.
+
+        New rules, a window that closed and a change at the gate call for a sweep of every key.
+        """
+        pieces = self._recent.pieces
+        new = [piece for piece in pieces if piece not in self._judged]
+        closing = plan.last_closing(read_until)
+        sweep = self._swept != (plan, closing, withheld)
+        if due := bool(pieces and plan.policies and (new or sweep)):
+            requests = self._recent.read(pieces).where(~F.col("source").isin(withheld))
+            near = requests
+            if not sweep:
+                near = around(requests, units(self._recent.read(new), plan.rules), plan.rules)
+            self._decide(requests, suspects(near, plan.rules), plan, closing)
+        self._judged, self._swept = set(pieces), (plan, closing, withheld)
+        return due
+
+    def tidy(self, plan: Plan, now: datetime) -> None:
+        """The work that no decision should wait for."""
+        self._recent.expire(now - plan.memory)
+        judged = [piece for piece in self._recent.pieces if piece in self._judged]
+        if merged := self._recent.merge(judged):
+            self._judged = self._judged | {merged}
+        elif now > self._counted_at + _RECOUNT:
+            self._count_clients()
+
+    def _decide(self, requests: DataFrame, found: DataFrame, plan: Plan, closing: datetime) -> None:
+        now = datetime.now(UTC)
+        heaviest = found.orderBy(F.desc("requests")).take(_HEAVIEST)
+        if not heaviest:
+            return
+        spent = self._ledger.spent([_key(row) for row in heaviest], plan.stamped)
+        unanswered = [row for row in heaviest if spent.get(_key(row), now) <= now]
+        if len(heaviest) == _HEAVIEST:
+            wanted = found.select("site", "unit").distinct()
+        elif unanswered:
+            listed = [{"site": s, "unit": u} for s, u in {(r.site, r.unit) for r in unanswered}]
+            wanted = self._spark.createDataFrame(pa.Table.from_pylist(listed))
+        else:
+            return
+        evidence = _each_once(around(requests, wanted, plan.rules).where(_thinned(heaviest)))
+        try:
+            panes = measure(evidence.persist(), plan.rules)
+            findings = collected(score(self._spark, panes, plan.rules, closing))
+            findings = [
+                finding
+                for finding in plan.sound(findings, self._recent.since, now)
+                if finding.window_start
+                >= spent.get((finding.site, finding.scope, finding.key), finding.window_start)
+            ]
+            findings = with_samples(findings, evidence, plan.rules)
+        finally:
+            evidence.unpersist()
+        if not findings:
+            return
+        if any(finding.site not in self._clients for finding in findings):
+            self._count_clients()
+        for made in self._ledger.record(
+            findings, plan.stamped, origin="live", clients=self._clients
+        ):
+            log.info("%s", printable(f"{made.action} {made.key} on {made.site}: {made.reason}"))
+
+    def _count_clients(self) -> None:
+        """For the ledger's breaker."""
+        self._counted_at = datetime.now(UTC)
+        requests = self._recent.read(self._recent.pieces)
+        counts = requests.groupBy("site").agg(F.approx_count_distinct("client_key").alias("n"))
+        self._clients = {row.site: row.n for row in counts.orderBy(F.desc("n")).take(10_000)}
+
+
+def _key(suspect: Row) -> tuple[str, Scope, str]:
+    return suspect.site, Scope(suspect.scope), suspect.key
+
+
+def _thinned(heaviest: Sequence[Row]) -> Column:
+    kept = F.lit(True)
+    for row in heaviest:
+        if row.scope == Scope.CLIENT and row.requests > MOST_OF_A_CLIENT:
+            chosen = F.xxhash64("line") % math.ceil(row.requests / MOST_OF_A_CLIENT) == 0
+            kept &= (F.col("client_key") != row.key) | chosen
+    return kept
+
+
+def _each_once(requests: DataFrame) -> DataFrame:
+    """A message that was read twice, and a request that was sent twice, each count once."""
+    messages = requests.dropDuplicates(["partition", "line", "time"])
+    flagged = flag_duplicates(messages.withColumn("outcome", F.lit(Outcome.KEPT.value)))
+    return flagged.where(F.col("outcome") == Outcome.KEPT.value)

@@ -1,0 +1,64 @@
+"""What a rule set asks of the live job, and when."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+from crawlwall.decisions.choice import LONGEST_LIVE_WINDOW_MS
+from crawlwall.detection.score import LATENESS_MS
+from crawlwall.model.durations import millis
+from crawlwall.model.findings import Finding
+from crawlwall.model.rule_set import enabled
+from crawlwall.rules.sources import Stamped
+
+EPOCH = datetime.fromtimestamp(0, UTC)
+_LATENESS = timedelta(milliseconds=LATENESS_MS)
+_AFTERLIFE = _LATENESS + timedelta(seconds=90)
+"""How long a window is still judged after its end: time for stragglers, and for a restart."""
+
+
+class Plan:
+    def __init__(self, stamped: Stamped) -> None:
+        self.stamped = stamped
+        self.policies = [
+            policy
+            for policy in enabled(stamped.rules.policies)
+            if millis(policy.window) <= LONGEST_LIVE_WINDOW_MS
+        ]
+        self.rules = stamped.rules.model_copy(update={"policies": tuple(self.policies)})
+        self.cleaning = stamped.rules.model_copy(update={"policies": (), "name": "cleaning"})
+        """Equal for rule sets that clean alike."""
+        self.memory = max((p.window for p in self.policies), default=timedelta()) + _AFTERLIFE
+        """How long requests are kept."""
+        self._waiting = [
+            policy
+            for policy in self.policies
+            if not all(rule.fires_early for rule in policy.active_rules)
+        ]
+
+    def last_closing(self, now: datetime) -> datetime:
+        """When a window last closed that some rule waits for."""
+        return max(
+            (
+                floored(now - policy.window - _LATENESS, policy.slide) + policy.window + _LATENESS
+                for policy in self._waiting
+            ),
+            default=EPOCH,
+        )
+
+    def warming_up(self, since: datetime, now: datetime) -> dict[str, datetime]:
+        return {p.name: since + p.window for p in self.policies if since + p.window > now}
+
+    def sound(self, findings: Iterable[Finding], since: datetime, now: datetime) -> list[Finding]:
+        """Part of a window can show that a limit was passed, but not that something is absent."""
+        waiting = {policy.name for policy in self._waiting}
+        return [
+            finding
+            for finding in findings
+            if finding.window_end + _AFTERLIFE >= now
+            and (finding.window_start >= since or finding.policy not in waiting)
+        ]
+
+
+def floored(time: datetime, step: timedelta = timedelta(minutes=1)) -> datetime:
+    """Spark compiles a query anew when a literal changes, so times in queries move in steps."""
+    return time - (time - EPOCH) % step

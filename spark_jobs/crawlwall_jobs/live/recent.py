@@ -1,0 +1,151 @@
+"""The requests of the last few minutes, as Parquet pieces that are merged and removed as they age.
+
+On disk they cost no heap and outlive a crash. They are only a cache of Kafka: a folder that cannot
+be used is emptied, and filled again from there.
+"""
+
+import hashlib
+import shutil
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+from uuid import uuid4
+
+from pydantic import BaseModel, ValidationError
+from pyspark.sql import DataFrame, SparkSession
+
+from crawlwall_jobs.tables import read_parquet, write_parquet
+
+SCHEMA = """
+    site string, client_key string, time timestamp, method string, target string, path string,
+    status int, referer string, user_agent string, direct boolean, critical boolean,
+    known_offender boolean, session string, fields map<string,string>, shield string,
+    action string, source string, partition int, line bigint, request_id string, _identity bigint
+"""
+
+_MERGED_AT_ONCE = 6
+_MOST_MERGES = 2
+_MOST_MERGED_ROWS = 150_000
+"""A piece takes milliseconds to open, so merging pays only while they are small."""
+
+
+class Piece(BaseModel, frozen=True):
+    name: str
+    rows: int
+    newest: datetime
+    size: int
+    merges: int = 0
+
+
+class _Index(BaseModel):
+    identity: str
+    since: datetime
+    position: datetime
+    pieces: tuple[Piece, ...] = ()
+
+
+class Recent:
+    """One thread adds pieces. Another reads, merges and removes them."""
+
+    def __init__(self, spark: SparkSession, folder: Path, origin: str, since: datetime) -> None:
+        """Takes up what an earlier run left, if that read the same `origin` beyond `since`."""
+        self._spark, self._folder = spark, folder
+        self._file, self._lock = folder / "index.json", threading.Lock()
+        identity = hashlib.sha256(f"{SCHEMA} {origin}".encode()).hexdigest()
+        self._index = _Index(identity=identity, since=since, position=since)
+        with suppress(OSError, ValidationError):
+            left = _Index.model_validate_json(self._file.read_bytes())
+            whole = all(self._size(piece.name) == piece.size for piece in left.pieces)
+            if left.identity == identity and left.position > since and whole:
+                self._index = left
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        named = {piece.name for piece in self.pieces}
+        self._remove([path.name for path in folder.glob("piece-*") if path.name not in named])
+
+    @property
+    def pieces(self) -> tuple[Piece, ...]:
+        return self._index.pieces
+
+    @property
+    def since(self) -> datetime:
+        """No request after this time has been let go."""
+        return self._index.since
+
+    @property
+    def position(self) -> datetime:
+        """Every message that Kafka received before this time has been taken in."""
+        return self._index.position
+
+    def read(self, pieces: Sequence[Piece]) -> DataFrame:
+        return read_parquet(self._spark, SCHEMA, *(self._folder / piece.name for piece in pieces))
+
+    def write(self, requests: DataFrame) -> str:
+        """The name of a new piece, which counts once it is added."""
+        name = f"piece-{uuid4().hex}"
+        columns = self.read([]).columns
+        try:
+            write_parquet(requests.select(*columns), self._folder / name)
+        except BaseException:
+            self._remove([name])
+            raise
+        return name
+
+    def add(self, name: str, rows: int, newest: datetime, position: datetime) -> None:
+        piece = Piece(name=name, rows=rows, newest=newest, size=self._size(name))
+        self._change([], [piece] if rows else [], position=position)
+        if not rows:
+            self._remove([name])
+
+    def advance(self, position: datetime) -> None:
+        self._change([], [], position=position)
+
+    def expire(self, before: datetime) -> None:
+        self._change([piece for piece in self.pieces if piece.newest < before], [], since=before)
+
+    def merge(self, among: Sequence[Piece]) -> Piece | None:
+        """Join some small pieces of like age into one, if there are enough."""
+        for merges in range(_MOST_MERGES):
+            small = [
+                piece
+                for piece in among
+                if piece.merges == merges and piece.rows * _MERGED_AT_ONCE <= _MOST_MERGED_ROWS
+            ][:_MERGED_AT_ONCE]
+            # Pieces far apart in time would keep old rows for as long as new ones.
+            if len(small) == _MERGED_AT_ONCE and _span(small) < timedelta(minutes=2):
+                name = self.write(self.read(small).coalesce(1))
+                merged = Piece(
+                    name=name,
+                    size=self._size(name),
+                    rows=sum(piece.rows for piece in small),
+                    newest=max(piece.newest for piece in small),
+                    merges=merges + 1,
+                )
+                self._change(small, [merged])
+                return merged
+        return None
+
+    def _change(self, gone: Sequence[Piece], new: Sequence[Piece], **times: datetime) -> None:
+        with self._lock:
+            later = {name: max(time, getattr(self._index, name)) for name, time in times.items()}
+            pieces = (*(piece for piece in self.pieces if piece not in gone), *new)
+            index = self._index.model_copy(update={"pieces": pieces, **later})
+            draft = self._file.with_suffix(".new")
+            draft.write_text(index.model_dump_json())
+            draft.replace(self._file)
+            self._index = index
+        self._remove([piece.name for piece in gone])
+
+    def _size(self, name: str) -> int:
+        """Nothing is synced, so a power cut can leave files short."""
+        return sum(file.stat().st_size for file in (self._folder / name).iterdir())
+
+    def _remove(self, names: Sequence[str]) -> None:
+        for name in names:
+            shutil.rmtree(self._folder / name, ignore_errors=True)
+
+
+def _span(pieces: Sequence[Piece]) -> timedelta:
+    times = [piece.newest for piece in pieces]
+    return max(times) - min(times)
