@@ -1,6 +1,6 @@
-"""Addresses for visitors: public-looking, never a CDN's or a search engine's, and never reused."""
+"""Addresses for visitors: never private, never a CDN's or a search engine's, and never reused."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from ipaddress import IPv4Network
 from itertools import chain
 from random import Random
@@ -11,6 +11,9 @@ IPV6_SHARE = 0.13
 """Of people. A crawler that rotates its address brings the share of all clients to about 15%."""
 _FIRST_OCTETS = (24, 27, 36, 42, 58, 60, 61, 71, 73, 78, 79, 82, 86, 92, 112, 117, 120, 183, 223)
 _IPV6_PROVIDERS = ("2003:e5", "2408:8207", "240e:3b1", "2601:646", "2a01:cb00", "2a02:8108")
+_RESERVED_OCTETS = range(240, 255)
+_RESERVED_IPV6 = ("2001:db8",)
+"""Like those octets, nobody's, and yet not among the private ranges that are never decided on."""
 _BLOCKS = 600
 """How many /16 blocks visitors come from. That is room for 39 million of them."""
 _STRIDE = 2_654_435_761
@@ -18,9 +21,12 @@ _STRIDE = 2_654_435_761
 
 
 class Addresses:
-    def __init__(self, random: Random) -> None:
+    def __init__(self, random: Random, *, reserved: bool = False) -> None:
+        """`reserved` ones are for traffic that is decided on for real."""
         self._random = random
-        self._blocks = random.sample(_free_blocks(), _BLOCKS)
+        octets = _RESERVED_OCTETS if reserved else _FIRST_OCTETS
+        self._blocks = random.sample(_free_blocks(octets), _BLOCKS)
+        self._providers = _RESERVED_IPV6 if reserved else _IPV6_PROVIDERS
         self._taken = random.randrange(1 << 32)
         self._residents: dict[str, str] = {}
         self.unlabelled: set[str] = set()
@@ -38,7 +44,7 @@ class Addresses:
     def ipv6_subnet(self) -> str:
         """The first half of an address. No group is zero, so the spelling is the canonical one."""
         site, subnet = divmod(self._next() % 0xFFFF**2, 0xFFFF)
-        return f"{self._random.choice(_IPV6_PROVIDERS)}:{site + 1:x}:{subnet + 1:x}"
+        return f"{self._random.choice(self._providers)}:{site + 1:x}:{subnet + 1:x}"
 
     def within(self, subnet: str) -> str:
         groups = (f"{self._random.randint(1, 0xFFFF):x}" for _ in range(4))
@@ -59,11 +65,11 @@ class Addresses:
         return address
 
 
-def _free_blocks() -> list[str]:
+def _free_blocks(octets: Iterable[int]) -> list[str]:
     known = chain(PRIVATE, *cdn_ranges().values(), *search_engine_ranges().values())
     touched = {
         block
         for network in (IPv4Network(text) for text in known if ":" not in text)
         for block in range(int(network[0]) >> 16, (int(network[-1]) >> 16) + 1)
     }
-    return [f"{a}.{b}" for a in _FIRST_OCTETS for b in range(256) if a << 8 | b not in touched]
+    return [f"{a}.{b}" for a in octets for b in range(256) if a << 8 | b not in touched]

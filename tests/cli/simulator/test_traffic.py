@@ -2,7 +2,7 @@ import re
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from ipaddress import ip_address, ip_network
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, takewhile
 from random import Random
 
 import pytest
@@ -11,8 +11,8 @@ from crawlwall.logs.known_ranges import PRIVATE, cdn_ranges, search_engine_range
 from crawlwall_cli.simulator import requests
 from crawlwall_cli.simulator.addresses import Addresses
 from crawlwall_cli.simulator.site import DOMESTIC_QUERY, INTERNATIONAL_QUERY, ORIGIN
-from crawlwall_cli.simulator.traffic import LINES_A_DAY, _Schedule
-from crawlwall_cli.simulator.visitors import KINDS
+from crawlwall_cli.simulator.traffic import LINES_A_DAY, _schedule_of_log, endless
+from crawlwall_cli.simulator.visitors import KINDS, people
 
 ASSET = re.compile(r"/cover/|.*\.(css|js|svg|woff2|png|ico|jpg|webp)$")
 
@@ -57,14 +57,14 @@ def test_a_log_beyond_a_day_is_longer_and_no_busier():
 
 
 def test_only_visits_under_way_are_held():
-    schedule = _Schedule(20_000, Random(0))
+    schedule = _schedule_of_log(20_000, Random(0))
     sent = sum(len(schedule.requests_in(schedule.start + n)) for n in range(6 * 3600))
     assert sent > 100_000
     assert sum(map(len, schedule._pending.values())) < 5_000
 
 
 def test_people_sleep_and_crawlers_do_not():
-    schedule = _Schedule(1000, Random(0))
+    schedule = _schedule_of_log(1000, Random(0))
     hours = Counter(
         (second // 3600 // 4, KINDS[request.kind].is_crawler)
         for second in range(86_400)
@@ -140,3 +140,34 @@ def test_each_crawler_has_its_mark(log):
     assert len({request.body for request in fares}) > 300
     rotated = (sent[0].client for sent in by_client(log, "rotating-ipv6"))
     assert max(Counter(ip_network((client, 64), strict=False) for client in rotated).values()) > 20
+
+
+def first_minutes(rate, minutes, kinds, seed=0):
+    traffic = endless(rate, 0, kinds, Random(seed))
+    return list(takewhile(lambda request: request.time_ms < minutes * 60_000, traffic))
+
+
+@pytest.mark.parametrize(
+    ("rate", "minutes", "kinds"), [(20, 90, KINDS.values()), (200, 3, people.KINDS)]
+)
+def test_endless_traffic_keeps_its_rate_from_its_start(rate, minutes, kinds):
+    times = [request.time_ms for request in first_minutes(rate, minutes, kinds)]
+    assert times == sorted(times)
+    assert times[0] >= 0
+    assert len(times) / (minutes * 60) == pytest.approx(rate, rel=0.1)
+
+
+def test_endless_traffic_keeps_bringing_new_crawlers():
+    firsts = {r.client: r for r in reversed(first_minutes(20, 120, KINDS.values()))}.values()
+    arrivals = [r.time_ms for r in firsts if KINDS[r.kind].is_crawler and ":" not in r.client]
+    assert {time // 1_200_000 for time in arrivals} == set(range(6))
+
+
+def test_endless_traffic_comes_from_nobodys_addresses_which_can_be_decided_on():
+    reserved = [ip_network("240.0.0.0/4"), ip_network("2001:db8::/32")]
+    traffic = first_minutes(20, 5, KINDS.values())
+    clients = {ip_address(request.client) for request in traffic if request.kind != "googlebot"}
+    assert {client.version for client in clients} == {4, 6}
+    assert all(any(client in network for network in reserved) for client in clients)
+    shielded = chain(PRIVATE, *cdn_ranges().values(), *search_engine_ranges().values())
+    assert not [text for text in shielded if any(map(ip_network(text).overlaps, reserved))]
