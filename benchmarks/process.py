@@ -53,12 +53,12 @@ def _peak_memory(root: psutil.Process, ended: Event) -> int:
             tree = {root, *root.children(recursive=True)}
             # Between fork and exec a child shows its parent's memory, which would count the JVM
             # twice. So a process counts from the second sample that it is in.
-            peak = max(peak, sum(map(_resident, tree & before)))
+            peak = max(peak, sum(map(resident, tree & before)))
             before = tree
     return peak
 
 
-def _resident(process: psutil.Process) -> int:
+def resident(process: psutil.Process) -> int:
     try:
         return process.memory_info().rss
     except psutil.NoSuchProcess:

@@ -37,6 +37,11 @@ def is_judged() -> Column:
     return F.col("shield").isNull() & ~_was_refused()
 
 
+def is_measured() -> Column:
+    """Shielded clients have indicators, so that a report can show them. Exempt ones have none."""
+    return ~F.col("shield").eqNullSafe(Shield.EXEMPT.value) & ~_was_refused()
+
+
 def _was_refused() -> Column:
     return F.coalesce(F.col("action").isin(*(action.value for action in Action)), F.lit(False))
 
@@ -90,8 +95,8 @@ def _could_hit(rule: Rule, scope: Scope) -> Column:
 
 
 def indicators(requests: DataFrame, rules: RuleSet, scope: Scope, window: Window) -> DataFrame:
-    """Every indicator for each key and window with a request. Exempt and refused ones are out."""
-    counted = requests.where(~F.col("shield").eqNullSafe(Shield.EXEMPT.value) & ~_was_refused())
+    """Every indicator for each key and window with a request."""
+    counted = requests.where(is_measured())
 
     def values(measured: Scope) -> DataFrame:
         wanted = [i for i in INDICATORS.values() if measured_scope(i, scope) is measured]
