@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, PlainSerializer
 
 _UNITS_MS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 _PART = re.compile(r"([0-9]{1,9})\s*(ms|[dhms])\s*")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LONGEST = timedelta(days=366)
 
 
@@ -44,6 +45,14 @@ def format_duration(length: timedelta) -> str:
 
 def millis(length: timedelta) -> int:
     return length // timedelta(milliseconds=1)
+
+
+def epoch_ms(instant: datetime) -> int:
+    return millis(instant - _EPOCH)
+
+
+def from_epoch_ms(count: int) -> datetime:
+    return _EPOCH + timedelta(milliseconds=count)
 
 
 def parse_instant(value: object) -> datetime:

@@ -31,6 +31,10 @@ class Action(StrEnum):
     CHALLENGE = auto()
     BLOCK = auto()
 
+    @property
+    def strength(self) -> int:
+        return list(Action).index(self)
+
 
 class Window(Data):
     """`[start, start + length)` for every start that is a multiple of `slide` after the epoch."""

@@ -13,7 +13,7 @@ PATIENCE = 30
 """Seconds to wait for another editor. Storing 300,000 ranges takes about four."""
 
 # A lock's name holds for the whole server, and may be 64 characters long.
-_LOCK = "CONCAT('crawlwall.rules.', LEFT(DATABASE(), 48))"
+_LOCK = "CONCAT('crawlwall.{}.', LEFT(DATABASE(), 53 - {}))"
 _SESSION = "SET NAMES utf8mb4, innodb_lock_wait_timeout = 10, lock_wait_timeout = 10"
 _OPEN_TRANSACTION = "someone is editing the tables; try again when they have committed"
 _WRONG_OPTION = "an option after `?` in its URL is wrong"
@@ -74,18 +74,19 @@ class Database:
             raise OutageError(f"{self._name}: {(cause or ['connection lost'])[0]}{hint}") from None
 
     @contextmanager
-    def exclusively(self, wait: int = PATIENCE) -> Iterator[Connection]:
-        """One editor at a time. MySQL frees the lock of one that dies."""
+    def exclusively(self, wait: int = PATIENCE, subject: str = "rules") -> Iterator[Connection]:
+        """One editor of a subject at a time. MySQL frees the lock of one that dies."""
+        lock = _LOCK.format(subject, len(subject))
         with self.connect() as connection:
             try:
-                if not connection.scalar(text(f"SELECT GET_LOCK({_LOCK}, {wait:d})")):
-                    raise BusyError("someone else is publishing rules; try again")
+                if not connection.scalar(text(f"SELECT GET_LOCK({lock}, {wait:d})")):
+                    raise BusyError(f"someone else is publishing {subject}; try again")
                 connection.commit()
                 yield connection
             finally:
                 if not connection.invalidated:
                     connection.rollback()
-                    connection.execute(text(f"DO RELEASE_LOCK({_LOCK})"))
+                    connection.execute(text(f"DO RELEASE_LOCK({lock})"))
 
     def _opened(self) -> Connection:
         try:

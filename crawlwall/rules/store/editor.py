@@ -1,15 +1,17 @@
-"""The three ways to make a version. Each is one transaction, and loses nobody's work."""
+"""The ways to make a version. Each is one transaction, and loses nobody's work."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from crawlwall.model.errors import CrawlwallError, UsageError
-from crawlwall.model.rule_set import RuleSet
+from crawlwall.model.rule_set import Exemption, RuleSet
 from crawlwall.model.text import printable
 from crawlwall.rules.changes import Plain, changes, listed, plain
 from crawlwall.rules.files import Draft, load_preset
 from crawlwall.rules.store import rows, versions
+from crawlwall.rules.store.tables import modes
 from crawlwall.rules.store.versions import Route, Version
 from crawlwall.rules.validation import InvalidRulesError, validate
 
@@ -91,6 +93,19 @@ class Editor:
         note = f"Back to {target.stamp}. {note}" if note else f"Back to {target.stamp}"
         return self._commit(live, rules, author, Route.ROLLBACK, note)
 
+    def exempt(
+        self, added: Sequence[Exemption], removed: Collection[str], author: str, note: str
+    ) -> Outcome:
+        """Add, replace and remove exemptions by name. Unpublished edits stay as they are."""
+        names = {*removed, *(entry.name for entry in added)}
+        live, present = self._live(), rows.read(self._connection, lock=True)
+        stored = [entry for entry in present["exemptions"] if entry["name"] not in names]
+        stored += [entry.model_dump(mode="json") for entry in added]
+        rows.write(self._connection, present | {"exemptions": stored}, present)
+        kept = (entry for entry in live.exemptions if entry.name not in names)
+        rules = live.model_copy(update={"exemptions": (*kept, *added)})
+        return self._commit(live, rules, author, Route.ALLOW, note)
+
     def _live(self) -> RuleSet:
         return versions.load(self._connection, versions.current(self._connection))
 
@@ -140,17 +155,27 @@ class Editor:
     def _commit(
         self, live: RuleSet, rules: RuleSet, author: str, route: Route, note: str
     ) -> Outcome:
-        author, note = printable(author.strip()), printable(note.strip())
-        if not 0 < len(author) <= _MAX_AUTHOR or len(note) > _MAX_NOTE:
-            raise UsageError(
-                f"an author has 1 to {_MAX_AUTHOR} characters, and a note at most {_MAX_NOTE:,}"
-            )
+        author, note = signed(author, note)
         if changed := changes(plain(live), plain(rules)):
             versions.add(self._connection, rules, author, route, note)
-        versions.set_failure(self._connection, None)
+            # A policy that is new, even under a name that once enforced, starts by observing.
+            kept = {p.name for p in live.policies} & {p.name for p in rules.policies}
+            self._connection.execute(modes.delete().where(modes.c.policy.not_in(kept)))
+        if route is not Route.ALLOW:
+            versions.set_failure(self._connection, None)
         outcome = Outcome(versions.current(self._connection), changed)
         self._connection.commit()
         return outcome
+
+
+def signed(author: str, note: str) -> tuple[str, str]:
+    """Who made a change and why, as they are stored."""
+    author, note = printable(author.strip()), printable(note.strip())
+    if not 0 < len(author) <= _MAX_AUTHOR or len(note) > _MAX_NOTE:
+        raise UsageError(
+            f"an author has 1 to {_MAX_AUTHOR} characters, and a note at most {_MAX_NOTE:,}"
+        )
+    return author, note
 
 
 def unpublished(present: Plain, rules: RuleSet) -> list[str]:

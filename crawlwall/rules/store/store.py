@@ -60,17 +60,17 @@ class RuleStore:
     @contextmanager
     def editing(self, wait: int = PATIENCE) -> Iterator[Editor]:
         """Raises BusyError when another editor keeps the store for `wait` seconds."""
-        self._prepare()
+        self.prepare()
         with self._database.exclusively(wait) as connection:
             yield Editor(connection)
 
     @contextmanager
     def _reading(self) -> Iterator[Connection]:
-        self._prepare()
+        self.prepare()
         with self._database.connect() as connection:
             yield connection
 
-    def _prepare(self) -> None:
+    def prepare(self) -> None:
         if self._prepared:
             return
         with self._database.connect() as connection:

@@ -187,6 +187,13 @@ contents = _table(
     Column("piece", Integer, primary_key=True, autoincrement=False),
     _needed("content", MEDIUMBLOB),
 )
+modes = _table(
+    "policy_modes",
+    "where a policy enforces; use crawlwall mode",
+    Column("site", String(255), primary_key=True),
+    Column("policy", String(100), primary_key=True),
+    _needed("mode", String(20)),
+)
 failure = _table(
     "rule_failure",
     "why the tables could not be published, until something is",

@@ -23,6 +23,7 @@ class Route(StrEnum):
     IMPORT = auto()
     TABLES = auto()
     ROLLBACK = auto()
+    ALLOW = auto()
 
 
 @dataclass(frozen=True)
