@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing for the purposes named, and removes nothing.
 #
-#     scripts/setup.sh [scan] [stack] [tools] [tests] [bench]
+#     scripts/setup.sh [scan] [stack] [demo] [tools] [tests] [bench]
 #
 # With none, it only makes sure of uv.
 set -euo pipefail
@@ -37,6 +37,21 @@ need_airflow() {
     extras=(--all-extras)
 }
 
+# Debian's three packages, or OpenResty, which has all of them built in.
+need_nginx() {
+    has openresty &>/dev/null && return
+    need "nginx" "nginx" has nginx
+    need "nginx's Lua module" "libnginx-mod-http-lua" \
+        has_file /usr/lib/nginx/modules/ngx_http_lua_module.so
+    need "Lua's Redis client" "lua-nginx-redis" has_file /usr/share/lua/5.1/nginx/redis.lua
+    need "Lua's JSON library" "lua-cjson" has_file '/usr/lib/*/lua/5.1/cjson.so'
+}
+
+has_file() { compgen -G "$1"; }
+
+has_compose() { has docker-compose || docker compose version; }
+
+jars=
 extras=()
 groups=(--no-dev)
 for purpose in "$@"; do
@@ -51,7 +66,9 @@ for purpose in "$@"; do
         need_airflow
         need "the MariaDB server" "mariadb-server" has mariadbd
         need "the Redis server" "redis-server" has redis-server
+        jars=yes
         ;;
+    demo) need_nginx ;;
     tools)
         need_airflow # mypy reads its types.
         groups=()
@@ -60,8 +77,16 @@ for purpose in "$@"; do
         need "Chromium" "chromium chromium-browser" has chromium chromium-browser
         need "git" "git" has git
         need "GoAccess" "goaccess" has goaccess
+        need "socat" "socat" has socat
+        need "Compose" "docker-compose-v2 docker-compose" has_compose
+        need "OpenSSL" "openssl" has openssl
+        need_nginx
         ;;
-    bench) need "GoAccess" "goaccess" has goaccess ;;
+    bench)
+        need "GoAccess" "goaccess" has goaccess
+        need "wrk" "wrk" has wrk
+        need_nginx
+        ;;
     *) fail "setup.sh knows no purpose called $purpose" ;;
     esac
 done
@@ -83,3 +108,5 @@ fi
 scripts/uv.sh sync --quiet --frozen --inexact ${extras[@]+"${extras[@]}"} ${groups[@]+"${groups[@]}"} ||
     fail "uv could not install the Python packages; its message is above." \
         "If it found no Python and could not download one, install Python 3.11, 3.12 or 3.13."
+
+[[ -z $jars ]] || .venv/bin/python -m crawlwall.jars

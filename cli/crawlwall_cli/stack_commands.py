@@ -7,48 +7,60 @@ from typing import Annotated
 import typer
 
 from crawlwall.model.errors import CrawlwallError
-from crawlwall.settings import Settings, load_settings
-from crawlwall_cli.stack.airflow import USER, Airflow
-from crawlwall_cli.stack.mysql import MySql
-from crawlwall_cli.stack.redis import Redis
-from crawlwall_cli.stack.stack import Stack
-from crawlwall_cli.terminal import say
+from crawlwall.settings import load_settings
+from crawlwall_cli.terminal import say, warn
 
-_SERVICES = (MySql, Redis, Airflow)
 _STATUS_TIMEOUT = 0.4
 
 
-def up() -> None:
-    """Start MariaDB, Redis and Airflow on this machine, and wait until they answer."""
+def up(
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Add nginx with a booking site and simulated visitors.")
+    ] = False,
+) -> None:
+    """Start MariaDB, Redis, Kafka, Flume, Airflow and the live job, and wait until they answer."""
     if not all(map(find_spec, ("airflow", "psutil", "supervisor"))):
         raise CrawlwallError(
             "`up` needs the airflow extra. In Crawlwall's checkout, run `make up`, "
             "or: pip install '.[airflow]'"
         )
     from crawlwall.rules.store.store import prepare_store
+    from crawlwall_cli.stack.airflow import USER, Airflow
+    from crawlwall_cli.stack.whole import start
 
     settings = load_settings()
-    stack = _stack(settings)
-    stack.up(progress=lambda text: say(text, style="dim"))
-    version = prepare_store(settings)
+    stack = start(settings, demo, progress=lambda text: say(text, style="dim"))
     for service in stack.services:
         say(f"{service.name:8} {service.url}")
-    say(f"{'rules':8} {version.stamp}")
+        # The user's own Airflow or live job may have been waiting for this very stack.
+        if not (service.local or service.backing) and (problem := service.problem(5)):
+            warn(f"Your {service.name} is not healthy yet: {problem}")
+    say(f"{'rules':8} {prepare_store(settings).stamp}")
     airflow = Airflow(settings)
-    say()
-    say(f"Open {airflow.url} and log in as {USER} with the password {airflow.password}")
+    if airflow.local:
+        say()
+        say(f"Open {airflow.url} and log in as {USER} with the password {airflow.password}")
+    if demo:
+        from crawlwall_cli.stack.site import Site
+
+        for line in ["", *Site(settings).welcome()]:
+            say(line)
 
 
 def down() -> None:
     """Stop what `up` started. Its data is kept."""
-    say("Stopped." if _stack(load_settings()).down() else "Nothing was running.")
+    from crawlwall_cli.stack.whole import stack_of
+
+    say("Stopped." if stack_of(load_settings()).down() else "Nothing was running.")
 
 
 def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
 ) -> None:
     """Show whether each service is healthy."""
-    stack = _stack(load_settings())
+    from crawlwall_cli.stack.whole import stack_of
+
+    stack = stack_of(load_settings())
     problems = stack.problems(_STATUS_TIMEOUT)
     if as_json:
         rows = [
@@ -62,7 +74,3 @@ def status(
         problem = problems[service.name]
         line = f"{service.name:8} {service.url:{width}}  {problem or 'healthy'}"
         say(line, style="red" if problem else "green")
-
-
-def _stack(settings: Settings) -> Stack:
-    return Stack(settings.home, [kind(settings) for kind in _SERVICES])

@@ -18,14 +18,17 @@ SERVICE_OPTIONS = (
     "-XX:TieredStopAtLevel=1",
     "-XX:-UsePerfData",
     "-XX:+ExitOnOutOfMemoryError",
-    "-Dlog4j2.configurationFile=log4j2.properties",
 )
 
-LOG_CONFIG = """\
+_LOG_CONFIG = """\
 appender.out.type = Console
 appender.out.name = out
 appender.out.layout.type = PatternLayout
-appender.out.layout.pattern = %d{ISO8601} %p %c{1}: %m%n
+appender.out.layout.pattern = %d{ISO8601} %p %c{1}: %m%n%rEx{2}
+appender.out.filter.burst.type = BurstFilter
+appender.out.filter.burst.level = ERROR
+appender.out.filter.burst.rate = 1
+appender.out.filter.burst.maxBurst = 50
 rootLogger = WARN, out
 """
 
@@ -37,6 +40,11 @@ def java() -> str:
     if found := shutil.which(f"{home}/bin/java" if home else "java"):
         return found
     raise CrawlwallError(f"Java is not {f'in {home}' if home else 'installed'}. {JAVA_HINT}")
+
+
+def log_config(quiet: str) -> str:
+    """For Log4j: warnings on standard output, with only errors from the package `quiet`."""
+    return f"{_LOG_CONFIG}logger.quiet.name = {quiet}\nlogger.quiet.level = ERROR\n"
 
 
 def properties_text(properties: Mapping[str, str]) -> str:

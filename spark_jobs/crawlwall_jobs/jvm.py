@@ -75,7 +75,11 @@ def _explained(log: Path) -> Iterator[None]:
         said = log.read_text(errors="replace")[-100_000:]
         with suppress(Py4JError, ConnectionError):  # Its text is in the JVM, which may be gone.
             said += f"\n{error}"
-        causes = re.findall(r"\b\w*(?:Exception|Error): (.+)", said) or said.split("\n")[-1:]
         hints = [hint for sign, hint in _HINTS.items() if sign in said]
-        cause = causes[-1][:400].rstrip(".") or "its process ended"
+        cause = deepest_cause(said) or "its process ended"
         raise CrawlwallError(" ".join([f"Spark failed: {cause}.", *hints])) from error
+
+
+def deepest_cause(trace: str) -> str:
+    causes: list[str] = re.findall(r"\b\w*(?:Exception|Error): (.+)", trace) or trace.split("\n")
+    return causes[-1][:400].rstrip(".")

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -96,32 +96,37 @@ def launch_conf(
 
 @contextmanager
 def spark_session(
-    settings: Settings, master: str | None = None, *, brief: bool = False, connectors: bool = False
+    settings: Settings,
+    master: str | None = None,
+    *,
+    brief: bool = False,
+    connectors: bool = False,
+    conf: Mapping[str, str] | None = None,
 ) -> Iterator["SparkSession"]:
-    """Join the JVM of `spark-submit`, or start a silent one that ends with the block."""
+    """Join the JVM of `spark-submit`, or start a silent one that ends with the block.
+
+    `conf` overrides `launch_conf`.
+    """
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     cores = min(os.cpu_count() or 1, max(_heap_mb(settings) // _HEAP_PER_CORE_MB, 1))
     master = master or f"local[{cores}]"
     if "PYSPARK_GATEWAY_PORT" in os.environ:
-        session = _joined()
+        session = _joined(conf or {})
     else:
         from crawlwall_jobs.jvm import own_jvm
 
-        session = own_jvm(
-            master,
-            launch_conf(settings, master, brief=brief, connectors=connectors),
-            local=_is_local(master),
-        )
+        launch = launch_conf(settings, master, brief=brief, connectors=connectors)
+        session = own_jvm(master, {**launch, **(conf or {})}, local=_is_local(master))
     with session as spark:
         spark.conf.set("spark.sql.shuffle.partitions", spark.sparkContext.defaultParallelism)
         yield spark
 
 
 @contextmanager
-def _joined() -> Iterator["SparkSession"]:
+def _joined(conf: Mapping[str, str]) -> Iterator["SparkSession"]:
     from pyspark.sql import SparkSession
 
-    with SparkSession.builder.config(map=dict(_CONF)).getOrCreate() as spark:
+    with SparkSession.builder.config(map={**_CONF, **conf}).getOrCreate() as spark:
         spark.sparkContext.setLogLevel("WARN")
         yield spark
 

@@ -7,7 +7,7 @@ import uuid
 from base64 import urlsafe_b64encode
 
 from crawlwall.jars import jar_paths
-from crawlwall.jars.java import LOG_CONFIG, SERVICE_OPTIONS, java, properties_text
+from crawlwall.jars.java import SERVICE_OPTIONS, java, log_config, properties_text
 from crawlwall.kafka import LOCAL_USER, client_config, java_properties, servers
 from crawlwall.settings import LOOPBACK
 from crawlwall_cli.stack.service import Program, Service, run_once, write_private
@@ -45,6 +45,7 @@ _ONE_SMALL_NODE = {
 
 class Kafka(Service):
     name = "kafka"
+    backing = True
 
     @property
     def local(self) -> bool:
@@ -67,7 +68,7 @@ class Kafka(Service):
         return [self._java(self.name, "kafka.Kafka", "server.properties", *overrides)]
 
     def prepare(self) -> None:
-        write_private(self.folder / "log4j2.properties", LOG_CONFIG)
+        write_private(self.folder / "log4j2.properties", log_config("org.apache.kafka.controller"))
         if not (self.folder / "data").exists():
             self._create_data()
         self._configure("data")
@@ -120,7 +121,8 @@ class Kafka(Service):
 
     def _java(self, name: str, *arguments: str) -> Program:
         class_path = os.pathsep.join(map(str, jar_paths(self.settings, "kafka")))
-        command = [java(), "-Xms96m", "-Xmx512m", *SERVICE_OPTIONS, *arguments]
+        options = ("-Xms96m", "-Xmx512m", "-Dlog4j2.configurationFile=log4j2.properties")
+        command = [java(), *options, *SERVICE_OPTIONS, *arguments]
         return Program(name, command, self.folder, {"CLASSPATH": class_path})
 
     def problem(self, timeout: float) -> str | None:
@@ -132,6 +134,7 @@ class Kafka(Service):
             **client_config(self.settings),
             # Asking our own broker for the topic is what creates it.
             "allow.auto.create.topics": self.local,
+            "reconnect.backoff.max.ms": 200,
             "error_cb": errors.append,
             "logger": silent,
         }

@@ -22,6 +22,7 @@ _SMALL_LOG = "--innodb-log-file-size=32M"
 
 class MySql(Service):
     name = "mysql"
+    backing = True
 
     @property
     def local(self) -> bool:

@@ -12,6 +12,7 @@ from crawlwall_cli.stack.service import (
 
 class Redis(Service):
     name = "redis"
+    backing = True
 
     @property
     def local(self) -> bool:

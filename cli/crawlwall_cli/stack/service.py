@@ -29,6 +29,8 @@ class Program:
 
 class Service(ABC):
     name: ClassVar[str]
+    backing: ClassVar[bool] = False
+    """It holds or carries data. The others are prepared and run only once all of these answer."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

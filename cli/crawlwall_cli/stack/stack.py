@@ -3,9 +3,10 @@
 import fcntl
 import socket
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from crawlwall.model.errors import CrawlwallError, UsageError
@@ -18,25 +19,53 @@ _PATIENT_TIMEOUT = 5.0
 
 
 class Stack:
-    def __init__(self, home: Path, services: Sequence[Service]) -> None:
+    def __init__(
+        self, home: Path, services: Sequence[Service], environment: Mapping[str, str] | None = None
+    ) -> None:
+        """Every program gets the `environment`, so a change in it restarts them."""
+        self.environment = environment or {}
         self.home = home
         self.services = services
         self.supervisor = Supervisor(home / "stack")
 
-    def up(self, progress: Callable[[str], None] = lambda text: None) -> None:
-        """Return once every service is healthy. A start that fails leaves nothing running."""
+    def up(
+        self,
+        progress: Callable[[str], None] = lambda text: None,
+        once_backed: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Return once every local service is healthy. A start that fails leaves nothing running.
+
+        `once_backed` is called when the backing services answer, before any other is prepared.
+        """
         local = [service for service in self.services if service.local]
-        programs = [program for service in local for program in service.programs()]
+        backing = [service for service in local if service.backing]
+        others = [service for service in local if not service.backing]
+        programs = self._programs(backing), self._programs(others)
         for service in self.services:
-            if not service.local and (problem := service.problem(_PATIENT_TIMEOUT)):
-                raise CrawlwallError(f"cannot use your {service.name} at {service.url}: {problem}")
+            if service.backing and not service.local and (why := service.problem(_PATIENT_TIMEOUT)):
+                raise CrawlwallError(f"cannot use your {service.name} at {service.url}: {why}")
         with self._turn():
-            if self.supervisor.is_running_exactly(programs) and not self.supervisor.failure():
-                self._wait(local)
-                return
-            if self.supervisor.stop():
-                progress("Restarting, since a setting changed or a process had stopped")
-            self._start(local, programs, progress)
+            if self.supervisor.is_running_exactly(*programs):
+                if not self._wait(local):
+                    once_backed()
+                    return
+                progress("Restarting, since a service is not healthy")
+            elif self.supervisor.is_running():
+                progress("Restarting, since a setting changed")
+            self.supervisor.stop()
+            _check_ports(local)
+            _prepare(backing, progress)
+            try:
+                self.supervisor.start(*programs)
+                self._require(backing)
+                once_backed()
+                _prepare(others, progress)
+                progress("Starting")
+                self.supervisor.release()
+                self._require(local)
+            except BaseException:
+                self.supervisor.stop()
+                raise
 
     def down(self) -> bool:
         """False when nothing was running."""
@@ -57,34 +86,32 @@ class Stack:
         with ThreadPoolExecutor(len(self.services)) as pool:
             return dict(pool.map(check, self.services))
 
-    def _start(
-        self, services: list[Service], programs: list[Program], progress: Callable[[str], None]
-    ) -> None:
-        _check_ports(services)
-        for service in services:
-            progress(f"Preparing {service.name}")
-            service.folder.mkdir(mode=0o700, exist_ok=True)
-            service.prepare()
-        progress("Starting")
-        try:
-            self.supervisor.start(programs)
-            self._wait(services)
-        except BaseException:
-            self.supervisor.stop()
-            raise
+    def _programs(self, services: list[Service]) -> list[Program]:
+        return [
+            replace(program, environment={**program.environment, **self.environment})
+            for service in services
+            for program in service.programs()
+        ]
 
-    def _wait(self, services: list[Service]) -> None:
+    def _require(self, services: list[Service]) -> None:
+        if failure := self._wait(services):
+            raise CrawlwallError(failure)
+
+    def _wait(self, services: list[Service]) -> str | None:
+        """Until they are healthy, or else to say why they will not be."""
         deadline = time.monotonic() + _START_SECONDS
+        exits = self.supervisor.exits()
         for service in services:
             while problem := service.problem(_PATIENT_TIMEOUT):
-                if failure := self.supervisor.failure():
-                    raise CrawlwallError(failure)
+                if failure := self.supervisor.failure(exits):
+                    return failure
                 if time.monotonic() > deadline:
-                    raise CrawlwallError(
+                    return (
                         f"{service.name} is not healthy after {_START_SECONDS} s: {problem}. "
                         f"Its logs are in {self.supervisor.folder}"
                     )
                 time.sleep(0.25)
+        return None
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -94,6 +121,13 @@ class Stack:
         with (self.supervisor.folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
+
+
+def _prepare(services: list[Service], progress: Callable[[str], None]) -> None:
+    for service in services:
+        progress(f"Preparing {service.name}")
+        service.folder.mkdir(mode=0o700, exist_ok=True)
+        service.prepare()
 
 
 def _check_ports(services: list[Service]) -> None:

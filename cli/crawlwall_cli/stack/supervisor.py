@@ -9,6 +9,7 @@ import shlex
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
 
 _MARK = "STACK_OF_CRAWLWALL"
 """A variable that every process inherits, so that it is found even if supervisord was killed."""
+
+_RELEASED = "released"
+_TRIES = 3
 
 _DAEMON = """\
 [supervisord]
@@ -37,8 +41,8 @@ _PROGRAM = """
 command = /bin/sh {name}.sh
 priority = {place}
 autorestart = true
-startsecs = 5
-startretries = 2
+# No start counts as failed, so supervisord never gives a program up.
+startsecs = 0
 stopwaitsecs = {stop_seconds}
 killasgroup = true
 redirect_stderr = true
@@ -52,8 +56,11 @@ class Supervisor:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
 
-    def start(self, programs: Sequence[Program]) -> None:
-        for name, text in _files(programs).items():
+    def start(self, programs: Sequence[Program], held: Sequence[Program]) -> None:
+        """Those that are `held` wait for `release`."""
+        for mark in [self.folder / _RELEASED, *self.folder.glob("*.started")]:
+            mark.unlink(missing_ok=True)
+        for name, text in _files(programs, held).items():
             write_private(self.folder / name, text)
         (self.folder / "supervisord.log").write_text("")
         with (self.folder / "supervisord.log").open("a") as log:
@@ -68,21 +75,29 @@ class Supervisor:
             )
         (self.folder / "pid").write_text(str(daemon.pid))
 
+    def release(self) -> None:
+        (self.folder / _RELEASED).touch()
+
     def is_running(self) -> bool:
         return self._daemon() is not None
 
-    def is_running_exactly(self, programs: Sequence[Program]) -> bool:
+    def is_running_exactly(self, programs: Sequence[Program], held: Sequence[Program]) -> bool:
         return self.is_running() and all(
             (self.folder / name).exists()
             and (self.folder / name).read_text("utf-8", "surrogateescape") == text
-            for name, text in _files(programs).items()
+            for name, text in {**_files(programs, held), _RELEASED: ""}.items()
         )
 
-    def failure(self) -> str | None:
-        """What has stopped for good, with the end of its log."""
+    def exits(self) -> Counter[str]:
+        """How often each program has ended."""
         log = (self.folder / "supervisord.log").read_text(errors="replace")
-        if gave_up := re.search(r"gave up: (\S+) entered FATAL", log):
-            return f"{gave_up[1]} keeps stopping. {self.log_end(gave_up[1])}"
+        return Counter(re.findall(r" exited: (\S+)", log))
+
+    def failure(self, earlier_exits: Counter[str]) -> str | None:
+        """What has stopped again and again since then, with the end of its log."""
+        for program, count in (self.exits() - earlier_exits).items():
+            if count >= _TRIES:
+                return f"{program} keeps stopping. {self.log_end(program)}"
         return None if self.is_running() else f"supervisord stopped. {self.log_end('supervisord')}"
 
     def log_end(self, program: str) -> str:
@@ -131,18 +146,22 @@ class Supervisor:
         return False
 
 
-def _files(programs: Sequence[Program]) -> dict[str, str]:
+def _files(programs: Sequence[Program], held: Sequence[Program]) -> dict[str, str]:
     # They stop one by one, the last first, so a task that is finishing still has its database.
     sections = [
         _PROGRAM.format(name=program.name, place=place, stop_seconds=program.stop_seconds)
-        for place, program in enumerate(programs)
+        for place, program in enumerate([*programs, *held])
     ]
     scripts = {f"{program.name}.sh": _script(program) for program in programs}
+    wait = f"until [ -e {_RELEASED} ]; do sleep 0.2; done\n"
+    scripts |= {f"{program.name}.sh": wait + _script(program) for program in held}
     return {"supervisord.conf": _DAEMON + "".join(sections), **scripts}
 
 
 def _script(program: Program) -> str:
     lines = [
+        # A program that cannot start must not take a core by trying.
+        f"[ -e {program.name}.started ] && sleep 1; : > {program.name}.started",
         f"cd {shlex.quote(str(program.folder))} || exit",
         *(f"export {name}={shlex.quote(value)}" for name, value in program.environment.items()),
         f"exec {shlex.join(program.command)}",
