@@ -1,6 +1,5 @@
 """`crawlwall rules`: export, validate, import, publish, history and rollback."""
 
-import getpass
 import sys
 from collections.abc import Callable
 from contextlib import closing
@@ -11,6 +10,7 @@ import typer
 
 from crawlwall.model.errors import CrawlwallError, UsageError
 from crawlwall.model.text import counted
+from crawlwall_cli.ledger_options import Author, has_terminal, opened, warn_unless_synced, who
 from crawlwall_cli.terminal import say, warn
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ app = typer.Typer(no_args_is_help=True, help="Check, change and undo rules.")
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A rule set in YAML.")]
 Note = Annotated[str, typer.Option(help="Why, for the history.", show_default=False)]
-Author = Annotated[str | None, typer.Option(help="Who, for the history. By default your login.")]
 DiscardEdits = Annotated[
     bool, typer.Option("--discard-edits", help="Overwrite unpublished edits in the tables.")
 ]
@@ -79,7 +78,7 @@ def import_file(
     draft = read_draft(file)
     outcome = _edit(
         lambda editor: editor.take(
-            draft, _who(author), note, force=force, discard_edits=discard_edits
+            draft, who(author), note, force=force, discard_edits=discard_edits
         )
     )
     if draft.based_on not in (None, outcome.version.number):
@@ -89,7 +88,7 @@ def import_file(
 @app.command()
 def publish(note: Note = "", author: Author = None) -> None:
     """Publish what was edited by hand in the MySQL tables."""
-    _edit(lambda editor: editor.publish(_who(author), note))
+    _edit(lambda editor: editor.publish(who(author), note))
 
 
 @app.command()
@@ -100,10 +99,18 @@ def rollback(
     note: Note = "",
     author: Author = None,
     discard_edits: DiscardEdits = False,
+    lift: Annotated[
+        bool | None,
+        typer.Option("--lift/--keep", help="The undone versions' decisions. By default ask."),
+    ] = None,
 ) -> None:
     """Publish an earlier version's rules as a new version, and restore the tables."""
     number = _number(version)
-    _edit(lambda editor: editor.roll_back(number, _who(author), note, discard_edits=discard_edits))
+    outcome = _edit(
+        lambda editor: editor.roll_back(number, who(author), note, discard_edits=discard_edits)
+    )
+    if outcome.undone and lift is not False:
+        _offer_to_lift(outcome, who(author), lift)
 
 
 @app.command()
@@ -154,6 +161,8 @@ def _edit(change: "Callable[[Editor], Outcome]") -> "Outcome":
         if outcome.changes:
             say(f"Published {stamp}, with {counted(len(outcome.changes), 'change')}:")
             _say_all(listed(outcome.changes))
+            if outcome.new_policies:
+                say(f"Observing until `crawlwall mode enforce`: {', '.join(outcome.new_policies)}")
         else:
             say(f"Nothing changed: {stamp} stays in force.")
         try:
@@ -164,6 +173,24 @@ def _edit(change: "Callable[[Editor], Outcome]") -> "Outcome":
     return outcome
 
 
+def _offer_to_lift(outcome: "Outcome", author: str, lift: bool | None) -> None:
+    from crawlwall.decisions import manual
+    from crawlwall.decisions.rows import Selection
+    from crawlwall_cli.decisions import say_selected
+
+    selection = Selection(rule_sets=outcome.undone)
+    with opened() as ledger:
+        if not say_selected(ledger, selection):
+            return
+        if lift or (has_terminal() and typer.confirm("Lift them?", default=True)):
+            count = manual.lift(ledger, selection, author, outcome.version.note)
+            say(f"Lifted {counted(count, 'decision')}.")
+            warn_unless_synced(ledger)
+        else:
+            versions = " ".join(f"--rule-set {stamp}" for stamp in outcome.undone)
+            say(f"They stay. To lift them: crawlwall unblock {versions}")
+
+
 def _number(version: str | None) -> int | None:
     from crawlwall.rules.files import version_number
 
@@ -172,13 +199,6 @@ def _number(version: str | None) -> int | None:
     if (number := version_number(version)) is None:
         raise UsageError(f"{version!r} is not a version; write it like 12 or v12")
     return number
-
-
-def _who(author: str | None) -> str:
-    try:
-        return getpass.getuser() if author is None else author
-    except (KeyError, OSError):
-        raise UsageError("this account has no name, so give --author") from None
 
 
 def _say_all(lines: list[str], style: str | None = None) -> None:

@@ -1,6 +1,5 @@
 """The ledger as the live and scheduled jobs use it. It needs no Spark."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -19,6 +18,7 @@ from crawlwall.decisions.choice import (
 )
 from crawlwall.decisions.modes import Modes
 from crawlwall.decisions.rows import d
+from crawlwall.decisions.sites import is_site
 from crawlwall.decisions.store import InForce, LedgerStore, Transaction, moment
 from crawlwall.model.decisions import EVERY_SITE, Automatic, Decision, Key, Mode, State
 from crawlwall.model.durations import epoch_ms, from_epoch_ms, millis
@@ -39,8 +39,6 @@ CLIENTS_IN_A_NETWORK = 10
 
 _STATES = list(State)
 _RANKS = {state.value: rank for rank, state in enumerate(State)}
-# A visitor chooses the host in a plain log. It must not pass for `*`, or break an entry in two.
-_SITE = re.compile(r"[^\s*\x00-\x1f]{1,255}")
 
 
 class Ledger(LedgerStore):
@@ -71,7 +69,7 @@ class Ledger(LedgerStore):
             for finding, sentence in (chosen := batch.chosen()):
                 if _STATES[sentence.rank] is State.ENFORCED:
                     stopping[finding.site] += _clients_of(finding)
-            seen = {site: count for site, count in clients.items() if _SITE.fullmatch(site)}
+            seen = {site: count for site, count in clients.items() if is_site(site)}
             if excess := breaker.count_in(transaction, origin, seen, stopping, self.settings):
                 batch.states.tripped |= excess.keys()
                 chosen = batch.chosen()
@@ -213,7 +211,7 @@ def _still_in_force(rules: Stamped, in_force: InForce) -> dict[str, Policy]:
 
 def _counts(finding: Finding, in_force: InForce, now: datetime) -> bool:
     oldest = now - _fresh_for(finding.window_end - finding.window_start)
-    if not oldest <= finding.found_at <= now + CLOCK_SKEW or not _SITE.fullmatch(finding.site):
+    if not oldest <= finding.found_at <= now + CLOCK_SKEW or not is_site(finding.site):
         return False
     try:
         return not in_force.protection.cover(finding.key, finding.site, now)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from crawlwall.decisions.spans import Span, Spans, span_of
 from crawlwall.logs import known_ranges
+from crawlwall.model.durations import format_instant
 from crawlwall.model.rule_set import Exemption, RuleSet, enabled
 
 
@@ -37,9 +38,9 @@ class Protection:
         shielded = shields() | {"a trusted proxy": known_ranges.proxy_ranges(trusted_proxies)}
         self._covers = [Cover(why, Spans(map(span_of, cidrs))) for why, cidrs in shielded.items()]
         self._covers += [
-            Cover(f"exempt as {e.name!r} ({e.reason})", Spans(map(span_of, e.ranges)), e)
-            for e in enabled(rules.exemptions)
-            if e.ranges
+            Cover(_described(entry), Spans(map(span_of, entry.ranges)), entry)
+            for entry in enabled(rules.exemptions)
+            if entry.ranges
         ]
         self._anywhere = Spans(chain.from_iterable(cover.spans for cover in self._covers))
 
@@ -54,3 +55,9 @@ class Protection:
 
     def spans(self, site: str, now: datetime) -> Iterator[Span]:
         return chain.from_iterable(c.spans for c in self._covers if c.holds(site, now))
+
+
+def _described(entry: Exemption) -> str:
+    sites = f" on {', '.join(entry.sites)}" if entry.sites else ""
+    until = f" until {format_instant(entry.expires)}" if entry.expires else ""
+    return f"exempt{sites}{until} by {entry.name!r} ({entry.reason})"

@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, selec
 
 from crawlwall.decisions.tables import decisions, evidence
 from crawlwall.model.decisions import Decision, Grounds, State
+from crawlwall.model.durations import format_instant
 from crawlwall.model.policies import Scope
 
 UNLIFTED = tuple(state for state in State if state is not State.LIFTED)
@@ -55,7 +56,7 @@ class Selection:
         lists = {"on": self.sites, "of policy": self.policies, "under rules": self.rule_sets}
         times = {"since": self.since, "before": self.before}
         parts = [f"{word} {', '.join(values)}" for word, values in lists.items() if values]
-        parts += [f"made {word} {at:%Y-%m-%d %H:%M:%S %Z}" for word, at in times.items() if at]
+        parts += [f"made {word} {format_instant(at)}" for word, at in times.items() if at]
         return " ".join(parts) or "on every site"
 
 
@@ -109,13 +110,17 @@ def load(connection: Connection, ids: Sequence[int]) -> list[Decision]:
     return [found[number] for number in ids]
 
 
-def newest(connection: Connection, where: Condition, limit: int | None) -> list[Decision]:
+def newest(
+    connection: Connection, where: Condition, limit: int | None, index: str
+) -> list[Decision]:
     query = select(d.id).where(where).order_by(d.decided_at.desc(), d.id.desc()).limit(limit)
-    return load(connection, connection.scalars(query).all())
+    return load(connection, connection.scalars(using(query, index)).all())
 
 
-def count(connection: Connection, where: Condition) -> int:
-    return connection.scalar(select(func.count()).select_from(decisions).where(where)) or 0
+def counts(connection: Connection, selection: Selection, now: datetime) -> dict[State, int]:
+    query = select(d.state, func.count()).where(selection.at(now)).group_by(d.state)
+    found = dict(connection.execute(using(query, "by_state")).tuples().all())
+    return {state: found.get(state, 0) for state in selection.states}
 
 
 def after(column: ColumnElement[Any], value: Any, number: int) -> Condition:

@@ -16,6 +16,7 @@ from crawlwall.decisions.protection import Protection
 from crawlwall.decisions.redis_copy import RedisCopy
 from crawlwall.decisions.rows import Condition
 from crawlwall.decisions.tables import audit, decisions
+from crawlwall.model.decisions import State
 from crawlwall.model.durations import epoch_ms, from_epoch_ms
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.rules.redis_client import redis_at
@@ -67,6 +68,9 @@ class Transaction:
     def update(self, where: Condition, **values: object) -> int:
         changing = decisions.update().where(where).values(change=self.change, **values)
         return self.connection.execute(changing).rowcount
+
+    def lift(self, where: Condition) -> int:
+        return self.update(where, state=State.LIFTED.value, until=self.now)
 
     def audit(self, verb: str, what: str, *, routine: bool = False) -> None:
         """Once in each transaction that changes anything."""

@@ -15,6 +15,10 @@ Key = tuple[str, str, str]
 Automatic = Literal["live", "scheduled"]
 
 
+def on_site(site: str = EVERY_SITE) -> str:
+    return "on every site" if site == EVERY_SITE else f"on {site}"
+
+
 class Mode(StrEnum):
     OBSERVE = auto()
     ENFORCE = auto()

@@ -47,6 +47,10 @@ def millis(length: timedelta) -> int:
     return length // timedelta(milliseconds=1)
 
 
+def format_instant(instant: datetime) -> str:
+    return f"{instant.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
 def epoch_ms(instant: datetime) -> int:
     return millis(instant - _EPOCH)
 

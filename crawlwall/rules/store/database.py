@@ -81,12 +81,15 @@ class Database:
             try:
                 if not connection.scalar(text(f"SELECT GET_LOCK({lock}, {wait:d})")):
                     raise BusyError(f"someone else is publishing {subject}; try again")
+                # MySQL would wait eight hours for a holder that froze or lost its network.
+                connection.execute(text(f"SET wait_timeout = {2 * PATIENCE}"))
                 connection.commit()
                 yield connection
             finally:
                 if not connection.invalidated:
                     connection.rollback()
                     connection.execute(text(f"DO RELEASE_LOCK({lock})"))
+                    connection.execute(text("SET wait_timeout = DEFAULT"))
 
     def _opened(self) -> Connection:
         try:

@@ -1,7 +1,7 @@
 """The ways to make a version. Each is one transaction, and loses nobody's work."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -31,6 +31,9 @@ class Outcome:
     """The one in force."""
     changes: list[str]
     """Empty when the rules were the same, so that no version was made."""
+    new_policies: Sequence[str] = ()
+    undone: Sequence[str] = ()
+    """The stamps of the versions that a rollback went back over."""
 
 
 class Editor:
@@ -91,7 +94,9 @@ class Editor:
         live, rules = self._live(), versions.load(self._connection, target)
         self._replace_tables(live, rules, discard_edits)
         note = f"Back to {target.stamp}. {note}" if note else f"Back to {target.stamp}"
-        return self._commit(live, rules, author, Route.ROLLBACK, note)
+        outcome = self._commit(live, rules, author, Route.ROLLBACK, note)
+        undone = range(number + 1, outcome.version.number) if outcome.changes else ()
+        return replace(outcome, undone=[f"v{each}" for each in undone])
 
     def exempt(
         self, added: Sequence[Exemption], removed: Collection[str], author: str, note: str
@@ -156,14 +161,15 @@ class Editor:
         self, live: RuleSet, rules: RuleSet, author: str, route: Route, note: str
     ) -> Outcome:
         author, note = signed(author, note)
+        kept = {p.name for p in live.policies} & {p.name for p in rules.policies}
         if changed := changes(plain(live), plain(rules)):
             versions.add(self._connection, rules, author, route, note)
             # A policy that is new, even under a name that once enforced, starts by observing.
-            kept = {p.name for p in live.policies} & {p.name for p in rules.policies}
             self._connection.execute(modes.delete().where(modes.c.policy.not_in(kept)))
         if route is not Route.ALLOW:
             versions.set_failure(self._connection, None)
-        outcome = Outcome(versions.current(self._connection), changed)
+        new = [policy.name for policy in rules.policies if policy.name not in kept]
+        outcome = Outcome(versions.current(self._connection), changed, new)
         self._connection.commit()
         return outcome
 

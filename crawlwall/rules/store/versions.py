@@ -7,6 +7,7 @@ from enum import StrEnum, auto
 
 from sqlalchemy import Connection, func, literal_column, select
 
+from crawlwall.model.durations import format_instant
 from crawlwall.model.errors import CrawlwallError, UsageError
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.rules.frozen import freeze, thaw
@@ -40,7 +41,7 @@ class Version:
 
     def __str__(self) -> str:
         note = f": {self.note}" if self.note else ""
-        when = f"{self.published_at:%Y-%m-%d %H:%M:%S} UTC"
+        when = format_instant(self.published_at)
         return f"{self.stamp}  {when}  {self.route} by {self.author}{note}"
 
 
