@@ -46,6 +46,9 @@ def catalog_conf(settings: Settings, scratch: Path) -> dict[str, str]:
         "warehouse": location(settings),
         "default-namespace": NAMESPACE,
         "cache-enabled": "false",
+        # Iceberg cannot plan a read on the session's own, which goes without checksum files.
+        "hadoop.fs.file.impl": "org.apache.hadoop.fs.LocalFileSystem",
+        "hadoop.fs.file.impl.disable.cache": "true",
         **{f"jdbc.{name}": value for name, value in driver.items()},
     }
     prefix = f"spark.sql.catalog.{CATALOG}"

@@ -54,7 +54,11 @@ INDICATORS = Table(
 DECISIONS = Table(
     "decisions",
     "reference string, site string, scope string, key string, action string, "
-    "decided_at timestamp, until timestamp",
+    "state string, origin string, decided_at timestamp, until timestamp, repeats int, "
+    "policy string, rule_set string, reason string, author string, score bigint, "
+    "threshold bigint, window_start timestamp, window_end timestamp, found_at timestamp, "
+    "evidence array<struct<indicator:string,value:bigint,comparison:string,limit:bigint,"
+    "weight:bigint>>, change bigint",
     "months(decided_at)",
     "until",
     "lake_record_retention",

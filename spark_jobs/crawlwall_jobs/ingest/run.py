@@ -7,7 +7,8 @@ from crawlwall.model.ingest import Run
 from crawlwall.settings import Settings
 from crawlwall_jobs.session import spark_session
 
-_BRIEF_MESSAGES = 200_000
+BRIEF_MESSAGES = 200_000
+"""Fewer are stored before the JVM's optimising compiler would repay its cost."""
 _LONGEST_NAME = 255
 
 
@@ -18,13 +19,13 @@ def ingest(settings: Settings, name: str = "", master: str | None = None) -> Run
     """
     run = _new_run(settings, name)
     with open_runs(settings) as runs:
-        backlog = _backlog(run, runs, settings)
-        if backlog is None:
+        waiting = _backlog(run, runs, settings)
+        if waiting is None:
             return run
         from crawlwall.lake.lake import open_lake
         from crawlwall_jobs.ingest.drain import drain
 
-        brief = backlog < _BRIEF_MESSAGES
+        brief = waiting < BRIEF_MESSAGES
         with (
             spark_session(settings, master, brief=brief, connectors=True) as spark,
             open_lake(spark, settings) as lake,
@@ -32,10 +33,13 @@ def ingest(settings: Settings, name: str = "", master: str | None = None) -> Run
             return drain(lake, runs, run, settings)
 
 
-def finish_if_idle(settings: Settings, name: str = "") -> bool:
-    """Do the whole run if it needs no Spark, for a caller that would have to submit it."""
+def backlog(settings: Settings, name: str = "") -> int | None:
+    """For a caller that submits the job: how many messages wait, or None if it need not.
+
+    None means that there was nothing to do, and that an idle run is recorded.
+    """
     with open_runs(settings) as runs:
-        return _backlog(_new_run(settings, name), runs, settings) is None
+        return _backlog(_new_run(settings, name), runs, settings)
 
 
 def _new_run(settings: Settings, name: str) -> Run:
@@ -45,7 +49,6 @@ def _new_run(settings: Settings, name: str) -> Run:
 
 
 def _backlog(run: Run, runs: Runs, settings: Settings) -> int | None:
-    """How many messages wait. With nothing at all to do, the run is recorded as idle instead."""
     # A batch is recorded after all its commits, so MySQL never claims more than the lake has.
     position, topic = runs.position(run.topic), describe(settings)
     ranges, incidents = unread(position, topic)

@@ -1,0 +1,79 @@
+"""Requests that the lake or their own batch has already, by the rule of `flag_duplicates`."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from functools import reduce
+from operator import or_
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from crawlwall.cleaning.clean import MOST_RESENDS
+from crawlwall.model.lines import Outcome
+
+HORIZON = timedelta(days=7)
+"""A copy that comes later than this after the first was stored is stored too."""
+
+Span = tuple[datetime, datetime]
+
+_MOST_SPANS = 32
+_PLACE = ["partition", "offset"]
+
+
+def fingerprint() -> Column:
+    """Of masked values only: a hash of the raw target could be searched for what was masked."""
+    ours = F.xxhash64("request_id", "time")
+    theirs = F.xxhash64("request_id", "time", "client", "method", "target")
+    is_request = F.col("outcome").isin(Outcome.KEPT.value, Outcome.FILTERED.value)
+    identified = is_request & F.col("request_id").isNotNull()
+    return F.when(identified, F.when(F.col("action").isNotNull(), ours).otherwise(theirs))
+
+
+def rivals(requests: DataFrame, spans: Iterable[Span], now: datetime) -> DataFrame:
+    """Copies share their time, so only files and row groups that overlap the spans are read."""
+    within = (F.col("time").between(*span) for span in _merged(spans))
+    recent = F.col("stored_at") >= now - HORIZON
+    return requests.where(recent & reduce(or_, within, F.lit(False)))
+
+
+def repeated(lines: DataFrame, stored: DataFrame) -> DataFrame | None:
+    """The partition and offset of each duplicate among the lines, or None if there is none."""
+    columns = ("fingerprint", "request_id", "source", "action", *_PLACE)
+    both = (
+        lines.select(*columns, F.lit(True).alias("is_new"))
+        .union(stored.select(*columns, F.lit(False)))
+        .where(F.col("fingerprint").isNotNull())
+    )
+    # Most batches end here, having moved eight bytes a request.
+    suspects = both.groupBy("fingerprint").count().where(F.col("count") > 1)
+    if suspects.isEmpty():
+        return None
+    copies = Window.partitionBy("fingerprint", "request_id")
+    place = F.row_number().over(copies.orderBy("is_new", "source", *_PLACE))
+    in_source = F.count("*").over(copies.orderBy("source").rangeBetween(0, 0))
+    resent = (in_source <= MOST_RESENDS) | F.col("action").isNotNull()
+    flagged = both.join(suspects, "fingerprint", "semi").withColumn(
+        "is_copy", F.col("is_new") & (place > 1) & resent
+    )
+    return flagged.where("is_copy").select(*_PLACE)
+
+
+def flagged(lines: DataFrame, duplicates: DataFrame) -> DataFrame:
+    marks = F.broadcast(duplicates.withColumn("_copy", F.lit(Outcome.DUPLICATE.value)))
+    joined = lines.join(marks, _PLACE, "left")
+    return joined.withColumn("outcome", F.coalesce("_copy", "outcome")).drop("_copy")
+
+
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    """Few enough for one condition. Only the widest gaps between them stay."""
+    ordered = sorted(spans)
+    if not ordered:
+        return []
+    gaps, end = [], ordered[0][1]
+    for first, last in ordered:
+        if first > end:
+            gaps.append((end, first))
+        end = max(end, last)
+    widest = sorted(sorted(gaps, key=lambda gap: gap[0] - gap[1])[: _MOST_SPANS - 1])
+    edges = [ordered[0][0], *(edge for gap in widest for edge in gap), end]
+    return list(zip(edges[::2], edges[1::2], strict=True))

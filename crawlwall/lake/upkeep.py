@@ -1,0 +1,48 @@
+"""Retention, compaction and the deletion of files, for one table."""
+
+from datetime import datetime, timedelta
+
+from pyspark.sql import Row
+from pyspark.sql import functions as F
+
+from crawlwall.lake.catalog import CATALOG
+from crawlwall.lake.lake import Lake
+from crawlwall.lake.tables import Table
+
+SNAPSHOT_LIFE = timedelta(hours=12)
+"""Longer than any query, and shorter than the day between two rounds."""
+ORPHAN_AGE = timedelta(days=2)
+"""A younger file may belong to a commit that is yet to come."""
+
+
+def expire_rows(lake: Lake, table: Table, before: datetime) -> int:
+    """By whole days of UTC, so that files of requests are dropped and never rewritten."""
+    day = before.replace(hour=0, minute=0, second=0, microsecond=0)
+    rows = lake.read(table).where(F.col(table.dated_by) < day).count()
+    if rows:
+        lake.spark.sql(f"DELETE FROM {lake.name(table)} WHERE {table.dated_by} < {_time(day)}")
+    return rows
+
+
+def compact(lake: Lake, table: Table) -> int:
+    """How many small files were merged. Rows that are added meanwhile are left alone."""
+    options = "map('partial-progress.enabled', 'true', 'max-concurrent-file-group-rewrites', '2')"
+    (result,) = _call(lake, table, "rewrite_data_files", f"options => {options}")
+    return int(result.rewritten_data_files_count)
+
+
+def remove_unused(lake: Lake, table: Table, now: datetime) -> int:
+    """Old snapshots with the files that only they hold, then files that no commit ever took."""
+    old = f"older_than => {_time(now - SNAPSHOT_LIFE)}, stream_results => true"
+    (expired,) = _call(lake, table, "expire_snapshots", old)
+    orphans = _call(lake, table, "remove_orphan_files", f"older_than => {_time(now - ORPHAN_AGE)}")
+    return int(expired.deleted_data_files_count) + len(orphans)
+
+
+def _call(lake: Lake, table: Table, procedure: str, arguments: str) -> list[Row]:
+    call = f"CALL {CATALOG}.system.{procedure}(table => '{lake.name(table)}', {arguments})"
+    return lake.spark.sql(call).collect()
+
+
+def _time(time: datetime) -> str:
+    return f"TIMESTAMP '{time.isoformat()}'"
