@@ -50,7 +50,7 @@ format: ## Fix what ruff can fix
 	$(BIN)/ruff format .
 
 bench: ## Run the benchmarks; pass options with ARGS
-	@scripts/setup.sh scan tools bench
+	@scripts/setup.sh scan stack tools bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 requirements: ## Bring uv.lock and requirements.txt up to date with pyproject.toml

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import count
 from random import Random
 from statistics import mean
@@ -59,7 +59,7 @@ def run(bench: Bench) -> Iterator[Figure]:
         try:
             stack.up(once_backed=lambda: prepare_store(settings))
             sending = thread.submit(_send, settings, templates, stop)
-            job = next(p for p in stack.supervisor.processes() if p.cmdline()[-1:] == ["live"])
+            job = next(filter(_is_the_job, stack.supervisor.processes()))
             readings = _watch(settings, job, seconds)
             job.kill()
             back, caught_up = _recovery(settings)
@@ -88,6 +88,12 @@ def run(bench: Bench) -> Iterator[Figure]:
     yield Figure("live: growth, windows full", memory[-1] - memory[0], "GB", at_most=0.1)
     yield Figure("live: judging again after kill -9", back, "s", at_most=60)
     yield Figure("live: caught up after kill -9", caught_up, "s")
+
+
+def _is_the_job(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.cmdline()[-1:] == ["live"]
+    return False
 
 
 def _templates() -> list[tuple[bytes, int | None]]:
@@ -121,6 +127,7 @@ def _send(settings: Settings, templates: list[tuple[bytes, int | None]], stop: E
                 client = b"241.%d.%d.%d" % (rounds & 255, crawler >> 8 & 255, crawler & 255)
             producer.produce(settings.kafka_topic, template % (number, now, client))
         producer.poll(0)
+    producer.flush(30)
     return sum(seen)
 
 

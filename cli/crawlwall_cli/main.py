@@ -37,13 +37,13 @@ for command in (
     stack_commands.status,
     *decisions.COMMANDS,
     *bundle.COMMANDS,
-    *lake.COMMANDS,
     *live.COMMANDS,
     *connections.COMMANDS,
 ):
     app.command()(command)
 rules.app.command()(backtest.backtest)
 app.add_typer(rules.app, name="rules")
+app.add_typer(lake.app, name="lake")
 
 
 @app.callback(invoke_without_command=True)
@@ -56,12 +56,16 @@ def crawlwall(
 
 
 def main() -> None:
+    run_app(app)
+
+
+def run_app(program: typer.Typer) -> None:
     # Unwind like Ctrl-C does, so that unfinished output is removed.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     try:
-        app()
+        program()
     except (CrawlwallError, OSError) as error:
         warn(f"Error: {error}", style="red")
         sys.exit(2 if isinstance(error, UsageError) else 1)

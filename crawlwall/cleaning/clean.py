@@ -6,7 +6,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from crawlwall.cleaning import extraction, listed, matching
-from crawlwall.cleaning.masking import Masker, token
+from crawlwall.cleaning.masking import Masker, may_identify, token
 from crawlwall.cleaning.paths import with_path
 from crawlwall.cleaning.personal_data import secret_name
 from crawlwall.logs.parse import REQUEST_FIELDS, carried
@@ -30,6 +30,7 @@ FREE_TEXT = ("target", "path", "referer", "user_agent", "host", "request_id", "b
 """What a visitor can fill with anything. Cookies, other headers and bodies are not stored."""
 
 MOST_RESENDS = 5
+_OWN_ID_LENGTH = 32
 _DETAIL = (
     *("target", "path", "referer", "user_agent", "method", "protocol", "status", "bytes"),
     *("direct", "client_key", "address", "cookie", "body", "browser_headers"),
@@ -121,6 +122,11 @@ def _masked(requests: DataFrame, rules: RuleSet) -> DataFrame:
     columns |= {
         name: F.when(F.col(name).isNotNull(), token(F.col(name))) for name in ("session", "user")
     }
+    # The collector's ids are random. Its headers have fixed names, so none is a named secret, and
+    # the search for those would double the cost of cleaning an event.
+    own_id = F.col("action").isNotNull() & (F.octet_length("request_id") == _OWN_ID_LENGTH)
+    harmless = {"request_id": own_id, "browser_headers": ~may_identify(F.col("browser_headers"))}
+    columns |= {n: F.when(sure, F.col(n)).otherwise(columns[n]) for n, sure in harmless.items()}
     site = F.col("site")
     columns["site"] = F.when(site == F.col("host"), columns["host"]).otherwise(site)
     if extractors := enabled(rules.extractors):

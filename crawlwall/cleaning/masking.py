@@ -36,6 +36,11 @@ def token(value: Column) -> Column:
     return F.concat(F.lit("~"), F.translate(digest, "0123456789", "ghijklmnop"), F.lit("~"))
 
 
+def may_identify(text: Column) -> Column:
+    """False when it surely holds no e-mail address, and no phone or ID number."""
+    return text.contains("@") | text.contains("%") | text.rlike("[0-9]{4}.?[0-9]{4}")
+
+
 class Masker:
     """Expressions over a frame that was joined with `key_frame`."""
 

@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 
 from crawlwall.detection.panes import key_of
 from crawlwall.model.findings import Finding, Sample
+from crawlwall.model.policies import Scope
 from crawlwall.model.rule_set import RuleSet
 
 SAMPLES = 5
@@ -21,7 +22,11 @@ def collected(findings: DataFrame) -> list[Finding]:
 
 
 def with_samples(findings: Sequence[Finding], requests: DataFrame, rules: RuleSet) -> list[Finding]:
-    """Give each finding the last requests in its window up to the moment it was found."""
+    """Give each finding the last requests in its window up to the moment it was found.
+
+    Also counts the clients that sent them, since a network's decision stops them all.
+    """
+    clients: dict[int, int] = {}
     samples: defaultdict[int, list[Sample]] = defaultdict(list)
     for scope in {finding.scope for finding in findings}:
         wanted = [
@@ -41,10 +46,21 @@ def with_samples(findings: Sequence[Finding], requests: DataFrame, rules: RuleSe
             F.substring(name, 1, LONGEST_SAMPLED_TEXT).alias(name)
             for name in ("method", "target", "user_agent")
         )
-        last = behind.select("n", "time", "status", *texts, place.alias("place"))
+        senders = F.approx_count_distinct("client_key").over(Window.partitionBy("n"))
+        senders = F.lit(1) if scope is Scope.CLIENT else senders
+        last = behind.select(
+            "n", "time", "status", *texts, place.alias("place"), senders.alias("clients")
+        )
         for row in last.where(F.col("place") <= SAMPLES).drop("place").toArrow().to_pylist():
-            samples[row.pop("n")].append(Sample(**row))
+            n = row.pop("n")
+            clients[n] = row.pop("clients")
+            samples[n].append(Sample(**row))
     return [
-        finding.model_copy(update={"samples": tuple(sorted(samples[n], key=lambda s: s.time))})
+        finding.model_copy(
+            update={
+                "samples": tuple(sorted(samples[n], key=lambda s: s.time)),
+                "clients": clients.get(n),
+            }
+        )
         for n, finding in enumerate(findings)
     ]

@@ -37,3 +37,5 @@ class Finding(Data):
     reason: str
     evidence: tuple[Evidence, ...]
     samples: tuple[Sample, ...] = ()
+    clients: int | None = None
+    """How many sent the requests behind it."""

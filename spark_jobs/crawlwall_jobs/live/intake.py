@@ -44,7 +44,7 @@ class Intake:
         self._plan = plan
         self._layouts = KnownLayouts(spark, settings)
         self._query: StreamingQuery | None = None
-        self._outdated = False
+        self._outdated = self._behind = False
         self._not_before = 0.0
         self._taking = threading.Lock()
         self.gate = RollingGate()
@@ -68,10 +68,9 @@ class Intake:
         elif query:
             status = query.status
             if status["message"].startswith("Waiting") and not status["isDataAvailable"]:
-                self.read_until, self.backlog, self.error = now, 0, None
-            elif self.batch_events >= MOST_IN_A_BATCH / 2:
-                self.backlog = backlog(query)
-                self._outdated |= self._recent.position < now - 2 * self._plan.memory
+                self.read_until, self._behind, self.error = now, False, None
+            self.backlog = backlog(query) if self._behind else 0
+            self._outdated |= self._behind and self._recent.position < now - 2 * self._plan.memory
         if self._outdated:
             self.stop()
         if not self._query and time.monotonic() >= self._not_before:
@@ -83,7 +82,7 @@ class Intake:
             self._query.stop()
             self._query = None
         with self._taking:
-            self._outdated, self.batch_events = False, 0
+            self._outdated = self._behind = False
 
     def _start(self, now: datetime) -> None:
         self._recent.advance(now - self._plan.memory)
@@ -128,8 +127,9 @@ class Intake:
         count = sum(profile.lines for profile in profiles)
         received = min(self._keep(lines.coalesce(count // _LINES_PER_FILE + 1), now), now)
         # A full batch may have left more behind it.
-        self.read_until = received if count >= 0.9 * MOST_IN_A_BATCH else now
-        self.events, self.batch_events, self.backlog = self.events + count, count, 0
+        self._behind = count >= 0.9 * MOST_IN_A_BATCH
+        self.read_until = received if self._behind else now
+        self.events, self.batch_events = self.events + count, count
         self.batch_seconds, self.error = (datetime.now(UTC) - now).total_seconds(), None
 
     def _keep(self, lines: DataFrame, now: datetime) -> datetime:

@@ -94,14 +94,15 @@ class LiveJob:
         intake.arrived.wait(_PAUSE_SECONDS)
         intake.arrived.clear()
         now, read_until = datetime.now(UTC), intake.read_until
-        if read_until:
-            try:
-                if self._judge.judge(self._plan, read_until, intake.gate.closed_to(now)):
-                    self._judging_seconds = (datetime.now(UTC) - now).total_seconds()
-                self._judged_until, self._outage = read_until, None
-            except OutageError as error:
-                self._outage = str(error)
-        self._judge.tidy(self._plan, now)
+        try:
+            if read_until and self._judge.judge(self._plan, read_until, intake.gate.closed_to(now)):
+                self._judging_seconds = (datetime.now(UTC) - now).total_seconds()
+            self._judged_until, self._outage = read_until, None
+        except OutageError as error:
+            self._outage = str(error)
+        # The rule feed reports an outage that only this step meets.
+        with suppress(OutageError):
+            self._judge.tidy(self._plan, now)
         self._tell()
 
     def status(self) -> LiveStatus:

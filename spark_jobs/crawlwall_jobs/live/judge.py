@@ -67,8 +67,10 @@ class Judge:
         judged = [piece for piece in self._recent.pieces if piece in self._judged]
         if merged := self._recent.merge(judged):
             self._judged = self._judged | {merged}
-        elif now > self._counted_at + _RECOUNT:
+        elif now > self._counted_at + (_RECOUNT if self._clients else _RECOUNT / 10):
             self._count_clients()
+            # This is how a site becomes known to `crawlwall mode`.
+            self._ledger.record([], plan.stamped, origin="live", clients=self._clients)
 
     def _decide(self, requests: DataFrame, found: DataFrame, plan: Plan, closing: datetime) -> None:
         now = datetime.now(UTC)
