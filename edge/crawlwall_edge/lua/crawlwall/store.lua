@@ -1,0 +1,141 @@
+-- The decisions in shared memory. Every worker reads them, and only the sync writes.
+--
+-- A key is an address block. Its value has a line for each site and scope that has a decision:
+-- `<site> <scope> <action> <until> <reference> <generation>`. So a request costs one look-up for
+-- the client and one for each network length, whatever sites there are.
+--
+-- nginx locks a whole zone to list it, so there are many small ones. Entries carry no expiry of
+-- nginx's own and are written with safe_set: nothing is ever evicted, and counts are exact.
+
+local addresses = require("crawlwall.address")
+local chores = require("crawlwall.chores")
+local settings = require("crawlwall.settings")
+
+local byte, format = string.byte, string.format
+local state = ngx.shared.crawlwall_sync
+local LINE = "(%S+) (%a) (%d) (%d+) (%S+) (%d+)\n"
+local SCOPES = { client = "c", network = "n" }
+local ACTIONS, STRENGTHS = { "throttle", "challenge", "block" }, {}
+for strength, action in ipairs(ACTIONS) do
+    STRENGTHS[action] = strength
+end
+local KEYS_A_SLICE = 2000
+
+local shards, count_keys = {}, {}
+for number = 1, settings.shards do
+    shards[number], count_keys[number] = ngx.shared["crawlwall_" .. number], "entries-" .. number
+end
+
+local M = {}
+
+local function shard_of(key)
+    local hash = 0
+    for place = 1, #key do
+        hash = (hash * 251 + byte(key, place)) % 65521
+    end
+    return hash % #shards + 1
+end
+
+-- The stronger of `best` and this site's decisions on the key.
+function M.strongest(key, site, best)
+    local value = shards[shard_of(key)]:get(key)
+    if not value then
+        return best
+    end
+    local now = ngx.now() * 1000
+    for its_site, _, strength, ends, reference in value:gmatch(LINE) do
+        strength, ends = tonumber(strength), tonumber(ends)
+        local stronger = not best
+            or strength > best.strength
+            or strength == best.strength and ends > best.ends
+        if stronger and ends > now and (its_site == site or its_site == "*") then
+            best = {
+                action = ACTIONS[strength], strength = strength, ends = ends, reference = reference,
+            }
+        end
+    end
+    return best
+end
+
+-- The lines that `keep` accepts, and how many it did not.
+local function filtered(value, keep)
+    local lines, dropped = "", 0
+    for line in value:gmatch("[^\n]*\n") do
+        if keep(line) then
+            lines = lines .. line
+        else
+            dropped = dropped + 1
+        end
+    end
+    return lines, dropped
+end
+
+local function line_of(start, value, generation)
+    local action, ends, reference = value:match("^(%l+) (%d+) ([%w-]+)")
+    if STRENGTHS[action] and #ends < 16 and #reference <= 32 and ends + 0 > ngx.now() * 1000 then
+        return format("%s%d %s %s %d\n", start, STRENGTHS[action], ends, reference, generation)
+    end
+end
+
+-- Takes an entry and its value as Redis has them. An empty, unknown or expired value removes.
+-- False when there is no room.
+function M.put(entry, value, generation)
+    local site, scope, range = entry:match("^(%S+) (%S+) (%S+)")
+    local address, length = addresses.parse_range(SCOPES[scope] and range or "")
+    if not address then
+        return true
+    end
+    local key, start = addresses.block(address, length), site .. " " .. SCOPES[scope] .. " "
+    local number = shard_of(key)
+    local shard, line = shards[number], line_of(start, value, generation)
+    local old, others, replaced = shard:get(key), "", 0
+    if old then
+        others, replaced = filtered(old, function(other) return other:sub(1, #start) ~= start end)
+    end
+    local new = others .. (line or "")
+    if not shard:safe_set(key, new ~= "" and new or nil) then
+        -- The attempt has freed the old value, so that at least still fits.
+        shard:safe_set(key, old)
+        return false
+    end
+    local added = (line and 1 or 0) - replaced
+    if added ~= 0 then
+        state:incr(count_keys[number], added, 0)
+    end
+    return true
+end
+
+-- Drops from one shard what has expired or is from before that generation.
+function M.sweep(number, oldest_generation)
+    local shard, now, count = shards[number], ngx.now() * 1000, 0
+    local function is_live(line)
+        local _, _, _, ends, _, generation = line:match(LINE)
+        local live = ends + 0 > now and generation + 0 >= oldest_generation
+        count = count + (live and 1 or 0)
+        return live
+    end
+    for place, key in ipairs(shard:get_keys(0)) do
+        local lines, dropped = filtered(shard:get(key) or "", is_live)
+        if dropped > 0 then
+            shard:safe_set(key, lines ~= "" and lines or nil)
+        end
+        if place % KEYS_A_SLICE == 0 then
+            chores.pause()
+            if not chores.are_mine() then
+                return false
+            end
+        end
+    end
+    state:safe_set(count_keys[number], count)
+    return true
+end
+
+function M.entries()
+    local total = 0
+    for _, key in ipairs(count_keys) do
+        total = total + (state:get(key) or 0)
+    end
+    return total
+end
+
+return M
