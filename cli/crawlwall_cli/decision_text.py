@@ -68,10 +68,8 @@ def _facts(decision: Explained) -> Iterator[tuple[str, str]]:
         yield "", f"lengthened, as this is its decision number {decision.repeats + 1} in a row"
     if decision.policy:
         score = f"score {decision.score}, threshold {decision.threshold}"
-        yield (
-            "Policy",
-            f"{decision.policy} of rules {decision.rule_set}, {decision.origin}: {score}",
-        )
+        policy = f"{decision.policy} of rules {decision.rule_set}"
+        yield "Policy", f"{policy}, {decision.origin}: {score}"
     else:
         yield "By hand", str(decision.author)
     yield "Reason", decision.reason

@@ -52,7 +52,7 @@ def most_stopped(clients: int, settings: Settings) -> int:
 def recent_clients(connection: Connection) -> dict[str, int]:
     """Every site that a job has seen."""
     query = select(sites.c.site, func.max(sites.c.clients)).group_by(sites.c.site)
-    return dict(connection.execute(query).tuples().all())
+    return dict(connection.execute(query).all())
 
 
 def count_in(

@@ -87,7 +87,7 @@ class Ledger(LedgerStore):
         now, policies = moment(), enabled(rules.rules.policies)
         longest = max((policy.window for policy in policies), default=timedelta(0))
         with self.reading() as connection:
-            past = _Past(connection, keys, now - longest - _fresh_for(longest))
+            past = _Past(connection, keys, now - longest - fresh_for(longest))
             states = _States(connection, now)
         ends = {}
         for key, sentences in past.sentences.items():
@@ -210,7 +210,7 @@ def _still_in_force(rules: Stamped, in_force: InForce) -> dict[str, Policy]:
 
 
 def _counts(finding: Finding, in_force: InForce, now: datetime) -> bool:
-    oldest = now - _fresh_for(finding.window_end - finding.window_start)
+    oldest = now - fresh_for(finding.window_end - finding.window_start)
     if not oldest <= finding.found_at <= now + CLOCK_SKEW or not is_site(finding.site):
         return False
     try:
@@ -219,10 +219,11 @@ def _counts(finding: Finding, in_force: InForce, now: datetime) -> bool:
         return False
 
 
-def _fresh_for(window: timedelta) -> timedelta:
+def fresh_for(window: timedelta) -> timedelta:
+    """For how long after it was found a finding in such a window can lead to a decision."""
     live = millis(window) <= LONGEST_LIVE_WINDOW_MS
     return FRESH_LIVE if live else max(FRESH_SCHEDULED, window / 4)
 
 
 def _clients_of(finding: Finding) -> int:
-    return CLIENTS_IN_A_NETWORK if finding.scope is Scope.NETWORK else 1
+    return 1 if finding.scope is Scope.CLIENT else finding.clients or CLIENTS_IN_A_NETWORK

@@ -119,7 +119,7 @@ def newest(
 
 def counts(connection: Connection, selection: Selection, now: datetime) -> dict[State, int]:
     query = select(d.state, func.count()).where(selection.at(now)).group_by(d.state)
-    found = dict(connection.execute(using(query, "by_state")).tuples().all())
+    found = dict(connection.execute(using(query, "by_state")).all())
     return {state: found.get(state, 0) for state in selection.states}
 
 

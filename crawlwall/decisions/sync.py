@@ -23,7 +23,7 @@ PAUSE_SECONDS = 0.5
 SILENT_SECONDS = 15
 PRUNE_SECONDS = 600
 EDGE_RETENTION = timedelta(days=1)
-"""An nginx that has been silent for so long was taken out of service."""
+"""An nginx that has been silent for so long was taken out of service, or will report again."""
 
 _PRUNED_AT_ONCE = 2000
 _PUBLISH = """
@@ -107,6 +107,6 @@ def prune(ledger: LedgerStore, now: datetime) -> bool:
         ]
     with asking(ledger.redis) as redis:
         for name, edge in edges(redis).items():
-            if edge.synced_at and edge.age_seconds > EDGE_RETENTION.total_seconds():
+            if edge.age_seconds > EDGE_RETENTION.total_seconds():
                 redis.hdel(EDGES, name)
     return _PRUNED_AT_ONCE in deleted

@@ -18,7 +18,7 @@ def decided(spark, requests, **policy):
     return dicts(decisions.orderBy("decided_at")), column(verdicts, "action")
 
 
-def test_refused_requests_do_not_prolong_a_decision(spark):
+def test_refused_requests_do_not_prolong_a_decision_but_a_repeat_lasts_longer(spark):
     requests = [request(second) for second in range(200)]
 
     decisions, verdicts = decided(spark, requests, window="1m", slide="10s", duration="100s")
@@ -26,7 +26,7 @@ def test_refused_requests_do_not_prolong_a_decision(spark):
     # The tenth request is at 9 s. After the block, counting starts again in the window at 120 s.
     assert [(d["decided_at"], d["until"]) for d in decisions] == [
         (at(14), at(114)),
-        (at(134), at(234)),
+        (at(134), at(334)),
     ]
     assert set(column(decisions, "rule_set")) == {"v7"}
     assert verdicts == ["allow"] * 15 + ["block"] * 99 + ["allow"] * 21 + ["block"] * 65

@@ -1,5 +1,6 @@
 """Indicators, findings, decisions and verdicts in the plainest Python, to hold Spark's against."""
 
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_network
 from itertools import pairwise
@@ -112,11 +113,14 @@ def decisions(found, rules):
         policy = policies[name]
         return moment, -list(Action).index(policy.action), -policy.duration, name, start
 
-    made, ends = [], {}
+    made, ends, earlier = [], {}, Counter()
     for (name, site, key, start), (moment, _, _) in sorted(found.items(), key=order):
         policy = policies[name]
         if start >= ends.get((site, policy.scope, key), EPOCH):
-            until = ends[site, policy.scope, key] = moment + REACTION + policy.duration
+            # This traffic is too short for a repeater to be forgotten.
+            duration = policy.duration * min(2 ** earlier[site, policy.scope, key], 8)
+            earlier[site, policy.scope, key] += 1
+            until = ends[site, policy.scope, key] = moment + REACTION + duration
             made.append((site, policy.scope, key, policy.action, moment + REACTION, until, name))
     return made
 
