@@ -1,0 +1,1 @@
+"""The booking site of `crawlwall up --demo`, and its simulated visitors."""
