@@ -8,17 +8,77 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlencode
 
 import httpx
 import psutil
+import pytest
 
 from crawlwall.settings import Settings
 from tests.services import free_ports
+from tests.shipping import eventually
 
 CRAWLWALL = Path(sys.executable).parent / "crawlwall"
 
 
-class LocalStack:
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory):
+    """`crawlwall up --demo`, once for all tests. Each leaves it working."""
+    home = tmp_path_factory.mktemp("stack") / "my 100% home"
+    with LocalStack(home, CRAWLWALL_DEMO_RATE="2").up("--demo") as running:
+        yield running
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The stack takes much of two cores, so its tests come last and it slows no others."""
+    items.sort(key=lambda item: "stack" in item.fixturenames)
+
+
+class AirflowApi:
+    @contextmanager
+    def logged_in(self, url, user, password):
+        self.url, self.user, self.password = url, user, password
+        with httpx.Client(base_url=url, timeout=120, trust_env=False) as self.api:
+            credentials = {"username": user, "password": password}
+            token = self.api.post("/auth/token", json=credentials).json()["access_token"]
+            self.api.headers["Authorization"] = f"Bearer {token}"
+            yield self
+
+    def get(self, path):
+        return self.api.get(f"/api/v2/{path}").raise_for_status().json()
+
+    def send(self, method, path, body=None):
+        answer = self.api.request(method, f"/api/v2/{path}", json=body)
+        assert answer.is_success, answer.text
+        return answer
+
+    def pause(self, dag, paused=True):
+        self.send("PATCH", f"dags/{dag}", {"is_paused": paused})
+
+    def runs(self, dag, kind):
+        found = self.get(f"dags/{dag}/dagRuns?run_type={kind}&order_by=id")["dag_runs"]
+        return [Run(self, dag, run["dag_run_id"]) for run in found]
+
+    def run(self, dag, conf, meanwhile=lambda: None):
+        """Trigger a run and wait for its end."""
+        answer = self.send("POST", f"dags/{dag}/dagRuns", {"logical_date": None, "conf": conf})
+        return Run(self, dag, answer.json()["dag_run_id"]).ended(meanwhile)
+
+    def triggered_by(self, run):
+        """The run that its asset event started, once that has ended."""
+        query = urlencode({"source_dag_id": run.dag, "source_run_id": run.id})
+
+        def started():
+            time.sleep(1)
+            events = self.get(f"assets/events?{query}")["asset_events"]
+            return [each for event in events for each in event["created_dagruns"]]
+
+        first = eventually(started, 900)[0]
+        return Run(self, first["dag_id"], first["run_id"]).ended()
+
+
+class LocalStack(AirflowApi):
     def __init__(self, home, **variables):
         ports = free_ports()
         self.settings = Settings(home=home, **ports)
@@ -40,22 +100,15 @@ class LocalStack:
         return {row["name"]: row["healthy"] for row in rows}
 
     @contextmanager
-    def up(self):
+    def up(self, *options):
         """Logs in with what `up` printed."""
         try:
-            printed = self.command("up").stdout
+            printed = self.command("up", *options).stdout
             login = re.search(r"Open (\S+) and log in as (\S+) with the password (\S+)", printed)
-            self.url, self.user, self.password = login.groups()
-            with httpx.Client(base_url=self.url, timeout=60, trust_env=False) as self.api:
-                credentials = {"username": self.user, "password": self.password}
-                token = self.api.post("/auth/token", json=credentials).json()["access_token"]
-                self.api.headers["Authorization"] = f"Bearer {token}"
+            with self.logged_in(*login.groups()):
                 yield self
         finally:
             self.command("down")
-
-    def get(self, path):
-        return self.api.get(f"/api/v2/{path}").raise_for_status().json()
 
     def processes(self):
         """Found by descent, which is not how `down` finds them."""
@@ -72,24 +125,19 @@ class LocalStack:
             found |= {each.laddr for each in sockets if each.status == psutil.CONN_LISTEN}
         return found
 
-    def run(self, dag, conf, meanwhile=lambda: None):
-        """Trigger a run and wait for its end."""
-        runs = f"dags/{dag}/dagRuns"
-        answer = self.api.post(f"/api/v2/{runs}", json={"logical_date": None, "conf": conf})
-        assert answer.is_success, answer.text
-        run = Run(self, f"{runs}/{answer.json()['dag_run_id']}")
-        deadline = time.monotonic() + 900
-        while run.state not in ("success", "failed"):
-            assert time.monotonic() < deadline, run.tasks
-            meanwhile()
-            time.sleep(1)
-        return run
-
 
 class Run:
-    def __init__(self, stack, path):
-        self.stack = stack
-        self.path = path
+    def __init__(self, stack, dag, run_id):
+        self.stack, self.dag, self.id = stack, dag, run_id
+        self.path = f"dags/{dag}/dagRuns/{run_id}"
+
+    def ended(self, meanwhile=lambda: None):
+        deadline = time.monotonic() + 900
+        while self.state not in ("success", "failed"):
+            assert time.monotonic() < deadline, self.tasks
+            meanwhile()
+            time.sleep(1)
+        return self
 
     @property
     def state(self):

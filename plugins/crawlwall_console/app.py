@@ -8,7 +8,7 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
-from crawlwall_console import scans
+from crawlwall_console import ingests, scans
 
 # Pages quote what visitors sent and share Airflow's origin, so no script may run in them.
 _HEADERS = {
@@ -25,6 +25,7 @@ _HEADERS = {
 def create_app() -> FastAPI:
     app = FastAPI(dependencies=[Depends(get_user)], openapi_url=None)
     app.include_router(scans.router)
+    app.include_router(ingests.router)
     app.middleware("http")(_with_headers)
     app.exception_handler(HTTPException)(_refusal)
     return app

@@ -1,4 +1,4 @@
-"""A scan's output as a DAG run left it, and which of its files the console may show."""
+"""What DAG runs publish: where their pages are, and which files of a scan may be shown."""
 
 import hashlib
 from pathlib import Path
@@ -11,6 +11,7 @@ URL_PREFIX = "/crawlwall"
 SCAN_DAG = "crawlwall_scan"
 REPORT_TASK = "report"
 XCOM_KEY = "published"
+INGEST_DAG = "crawlwall_ingest"
 
 REPORT = "report.html"
 DATA_DOCS = "quality/index.html"
@@ -45,6 +46,10 @@ class Published(BaseModel):
 
 def url_path(run_id: str, name: str) -> str:
     return f"{URL_PREFIX}/scans/{quote(run_id, safe='')}/{name}"
+
+
+def ingest_docs_path(run_id: str) -> str:
+    return f"{URL_PREFIX}/ingests/{quote(run_id, safe='')}"
 
 
 def _digest(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""Loads the installed DAGs and plugins, and writes what it found to the file named.
+"""Loads the installed DAGs, or a folder's, and the plugins, and writes what it found to a file.
 
 A script, since importing Airflow takes over a process's logging.
 """
@@ -19,12 +19,16 @@ def describe(dag):
     return {
         "runbook": dag.doc_md,
         "params": list(dag.params),
+        "alerting": all(task.on_failure_callback for task in dag.tasks),
+        "templated": {
+            task.task_id: task.template_fields for task in dag.tasks if hasattr(task, "application")
+        },
         "tasks": {task.task_id: [kind.__name__ for kind in type(task).mro()] for task in dag.tasks},
     }
 
 
 if __name__ == "__main__":
-    bag = DagBag(Path(crawlwall_dags.__file__).parent)
+    bag = DagBag(sys.argv[2] if sys.argv[2:] else Path(crawlwall_dags.__file__).parent)
     found = {
         "errors": bag.import_errors,
         "dags": {name: describe(dag) for name, dag in bag.dags.items()},

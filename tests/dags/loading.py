@@ -4,11 +4,11 @@ import subprocess
 from pathlib import Path
 
 
-def load_dags(python, folder):
+def load_dags(python, folder, *dags_folder):
     """What Airflow finds in that Python's installation of Crawlwall."""
     ours = {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")}
     subprocess.run(
-        [python, "-P", Path(__file__).with_name("describe.py"), "found.json"],
+        [python, "-P", Path(__file__).with_name("describe.py"), "found.json", *dags_folder],
         cwd=folder,
         env=ours | {"AIRFLOW_HOME": str(folder)},
         check=True,

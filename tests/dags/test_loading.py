@@ -1,3 +1,4 @@
+import re
 import sys
 from pathlib import Path
 
@@ -31,6 +32,28 @@ def test_the_form_offers_every_option_of_a_scan(found):
 
 
 def test_spark_work_goes_through_the_spark_provider(found):
-    tasks = found["dags"]["crawlwall_scan"]["tasks"]
-    submitted = {name for name, kinds in tasks.items() if "SparkSubmitOperator" in kinds}
-    assert submitted == {"clean", "measure", "score", "report"}
+    submitted = {
+        name: {task for task, kinds in dag["tasks"].items() if "SparkSubmitOperator" in kinds}
+        for name, dag in found["dags"].items()
+    }
+    assert submitted == {
+        "crawlwall_scan": {"clean", "measure", "score", "report"},
+        "crawlwall_ingest": {"ingest"},
+        "crawlwall_detect": {"detect"},
+        "crawlwall_maintenance": {"maintain"},
+        "crawlwall_rule_refresh": set(),
+        "crawlwall_watchdog": set(),
+    }
+    assert not any(any(dag["templated"].values()) for dag in found["dags"].values())
+
+
+def test_every_task_alerts_when_it_fails(found):
+    assert all(dag["alerting"] for dag in found["dags"].values())
+
+
+def test_the_manuals_stub_gives_every_dag(found, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "own-airflow.md").read_text()
+    (tmp_path / "dags").mkdir()
+    (tmp_path / "dags" / "ours.py").write_text(re.search(r"(?s)```python\n(.*?)```", page)[1])
+    through_stub = load_dags(sys.executable, tmp_path, tmp_path / "dags")
+    assert (through_stub["errors"], through_stub["dags"]) == ({}, found["dags"])

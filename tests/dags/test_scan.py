@@ -7,18 +7,23 @@ from urllib.parse import quote
 import httpx
 import pytest
 
+from crawlwall.rules.store.store import prepare_store
 from tests.browser import browser_page, chromium  # noqa: F401
-from tests.local_stack import LocalStack
 
 DAG = "crawlwall_scan"
 # A template or a shell would change this name.
 ODD = "{{ 6 * 7 }} $(echo x) `echo y` 'a\" 100%"
 
 
-@pytest.fixture(scope="module")
-def stack(tmp_path_factory):
-    with LocalStack(tmp_path_factory.mktemp("stack") / "my 100% home").up() as stack:
-        yield stack
+@pytest.fixture(scope="module", autouse=True)
+def alone(stack):
+    """Other runs would take the cores, and meet the wrong master that one test sets."""
+    others = ("crawlwall_ingest", "crawlwall_detect", "crawlwall_watchdog")
+    for dag in others:
+        stack.pause(dag)
+    yield
+    for dag in others:
+        stack.pause(dag, False)
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +53,8 @@ def test_a_run_gives_the_decisions_of_the_command(stack, log, good, tmp_path):
     assert good.state == "success"
     assert list(good.out.parent.iterdir()) == [good.out]
     stack.command("scan", log, "--rules", "current", "--out", tmp_path / "out")
-    assert {decision["rule_set"] for decision in decisions(good.out)} == {"v1"}
+    current = prepare_store(stack.settings).stamp
+    assert {decision["rule_set"] for decision in decisions(good.out)} == {current}
     assert (good.out / "decisions.csv").read_bytes() == (
         tmp_path / "out/decisions.csv"
     ).read_bytes()
@@ -56,7 +62,7 @@ def test_a_run_gives_the_decisions_of_the_command(stack, log, good, tmp_path):
 
 def test_spark_listens_on_loopback_only(good):
     addresses = {ipaddress.ip_address(ip.removeprefix("::ffff:")) for ip, _ in good.listeners}
-    assert len(good.listeners) > 3, "none of Spark's ports was seen"
+    assert good.listeners - good.stack.listeners(), "none of Spark's ports was seen"
     assert all(address.is_loopback for address in addresses), good.listeners
 
 

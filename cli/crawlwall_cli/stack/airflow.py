@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from crawlwall.model.errors import CrawlwallError
-from crawlwall.settings import LOOPBACK, Settings
+from crawlwall.settings import LOOPBACK
 from crawlwall_cli.stack.service import Program, Service, find_program, run_once, write_private
 from crawlwall_console.connections import connections
 
@@ -91,11 +91,7 @@ class Airflow(Service):
         return Program(name, command, self.folder, self._environment())
 
     def _environment(self) -> dict[str, str]:
-        settings = [f"CRAWLWALL_{name.upper()}" for name in Settings.model_fields]
         return {
-            # Inherited anyway; listed, a change in them restarts the stack.
-            **{name: os.environ[name] for name in settings if name in os.environ},
-            "CRAWLWALL_HOME": str(self.settings.home),
             "AIRFLOW_HOME": str(self.folder),
             "CONNECTIONS_OF_CRAWLWALL": json.dumps(connections(self.settings)),
             "SPARK_HOME": str(_package_folder("pyspark")),

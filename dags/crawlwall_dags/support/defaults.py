@@ -3,7 +3,14 @@
 from datetime import timedelta
 from typing import Any
 
+from airflow.sdk import Asset
+
 from crawlwall_dags.support.alerts import alert_failure
+
+REQUESTS = Asset("crawlwall_requests")
+"""The lake's requests that the quality gate has judged."""
+SHORT = timedelta(minutes=10)
+"""For a task without Spark. One that hangs would hold up every later run."""
 
 
 def dag_defaults(retries: int) -> dict[str, Any]:

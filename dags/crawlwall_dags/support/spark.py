@@ -11,6 +11,7 @@ from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOpe
 from airflow.sdk import Context
 
 from crawlwall.model.errors import UsageError
+from crawlwall.settings import Settings
 from crawlwall_console.connections import LAKE, SPARK
 from crawlwall_dags.support.connected import find_connection, task_settings, without_retry
 
@@ -20,6 +21,7 @@ class SparkJobOperator(SparkSubmitOperator):
 
     # No field is a template, so braces in a path stay braces.
     template_fields = ()
+    is_brief = False
 
     def __init__(self, *, task_id: str, job: str, needs: Sequence[str], **options: Any) -> None:
         super().__init__(
@@ -35,6 +37,9 @@ class SparkJobOperator(SparkSubmitOperator):
     def arguments(self, context: Context) -> list[str]:
         return []
 
+    def before_submit(self, settings: Settings, context: Context) -> None:
+        """A last look, which may skip the task or find that the job `is_brief`."""
+
     def execute(self, context: Context) -> None:
         from crawlwall_jobs.session import launch_conf
 
@@ -43,9 +48,12 @@ class SparkJobOperator(SparkSubmitOperator):
             # Without it, the hook would look for a YARN cluster.
             if not (spark := find_connection(SPARK)):
                 raise UsageError(f"Airflow needs the Connection {SPARK}, such as to local[*]")
+        self.before_submit(settings, context)
         self.application = str(files("crawlwall_jobs") / self.job)
         self.application_args = self.arguments(context)
-        self.conf = launch_conf(settings, spark.host or "", connectors=LAKE in self.needs)
+        self.conf = launch_conf(
+            settings, spark.host or "", brief=self.is_brief, connectors=LAKE in self.needs
+        )
         # Not `env_vars`, which YARN and Kubernetes masters get on the command line.
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         os.environ.update(

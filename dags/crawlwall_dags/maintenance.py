@@ -1,0 +1,39 @@
+"""
+### Tend the lake
+
+Once a day it copies the ledger's decisions into the lake, removes what is past its retention,
+compacts small files and deletes the files that nothing uses. Ingest goes on meanwhile.
+
+The settings `lake_retention`, `lake_quarantine_retention` and `lake_record_retention` say how long
+data is kept. Give them in the extra of the Connection `crawlwall_settings`, or to `crawlwall up`.
+
+#### When a run fails
+
+It was retried twice. Nothing is lost, and it can be triggered at any time. Until a run succeeds,
+the lake grows and keeps data past its retention.
+"""
+
+from datetime import timedelta
+
+from airflow.sdk import DAG
+
+from crawlwall_dags.support.connected import EVERY_SERVICE
+from crawlwall_dags.support.defaults import dag_defaults
+from crawlwall_dags.support.spark import SparkJobOperator
+
+with DAG(
+    "crawlwall_maintenance",
+    description="Compact the lake and apply its retention",
+    doc_md=__doc__,
+    # Between two runs of ingest.
+    schedule="17 3 * * *",
+    **dag_defaults(retries=2),
+) as dag:
+    SparkJobOperator(
+        task_id="maintain",
+        job="maintenance/__main__.py",
+        # Without the retention in `crawlwall_settings`, the default would delete too much.
+        needs=EVERY_SERVICE,
+        retry_delay=timedelta(minutes=5),
+        execution_timeout=timedelta(hours=12),
+    )

@@ -1,0 +1,22 @@
+"""The task of `crawlwall_detect`."""
+
+from typing import Any
+
+from airflow.sdk import Context
+from airflow.sdk.exceptions import AirflowSkipException
+
+from crawlwall.settings import Settings
+from crawlwall_console.connections import LAKE, MYSQL, REDIS
+from crawlwall_dags.support.spark import SparkJobOperator
+
+
+class DetectOperator(SparkJobOperator):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(job="detect/__main__.py", needs=(MYSQL, REDIS, LAKE), **options)
+
+    def before_submit(self, settings: Settings, context: Context) -> None:
+        from crawlwall_jobs.detect.work import reason_to_run
+
+        if not (reason := reason_to_run(settings)):
+            raise AirflowSkipException("No long window is due.")
+        self.log.info(reason)

@@ -1,0 +1,112 @@
+"""Which windows are due. This needs no Spark session, so a run with nothing to do starts none."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Self
+
+from crawlwall.decisions.choice import LONGEST_LIVE_WINDOW_MS
+from crawlwall.decisions.ledger import fresh_for
+from crawlwall.detection.score import LATENESS_MS
+from crawlwall.lake.runs import Gated, Runs
+from crawlwall.model.durations import epoch_ms, millis
+from crawlwall.model.policies import Policy, Scope, Window
+from crawlwall.model.rule_set import enabled
+from crawlwall.rules.sources import Stamped, from_store
+from crawlwall.rules.store.database import Database
+from crawlwall.rules.store.store import RuleStore
+from crawlwall.settings import Settings
+from crawlwall_jobs.detect.progress import Progress, load
+
+
+@dataclass(frozen=True)
+class Work:
+    """A window is named by its start, in epoch milliseconds."""
+
+    rules: Stamped
+    gated: Gated
+    done: Progress
+    now: datetime
+    retention: timedelta
+
+    @classmethod
+    def found(cls, database: Database, settings: Settings) -> Self:
+        rules = from_store(RuleStore(database), "current")
+        gated, now = Runs(database).gated(), datetime.now(UTC)
+        return cls(rules, gated, load(database), now, settings.lake_retention)
+
+    @property
+    def groups(self) -> dict[tuple[Scope, Window], list[Policy]]:
+        """The scheduled policies, by the windows that they share."""
+        groups: dict[tuple[Scope, Window], list[Policy]] = {}
+        for policy in enabled(self.rules.rules.policies):
+            if millis(policy.window) > LONGEST_LIVE_WINDOW_MS:
+                groups.setdefault((policy.scope, policy.windows), []).append(policy)
+        return groups
+
+    @property
+    def known_until(self) -> datetime:
+        """While ingest has a backlog, a window is not closed, whatever the clock says."""
+        return self.gated.complete_until or datetime.fromtimestamp(0, UTC)
+
+    @property
+    def reason(self) -> str | None:
+        """Why there is something to do."""
+        if not self.groups or not self.gated.through:
+            return None
+        if self.gated.through > self.done.batch:
+            return f"Batches {self.done.batch + 1} to {self.gated.through} are new."
+        if self.rules.stamp != self.done.rule_set:
+            return f"The rules are now {self.rules.stamp}."
+        for (_, window), policies in self.groups.items():
+            waits = any(not rule.fires_early for p in policies for rule in p.active_rules)
+            closed = self._closed_since(window)
+            if waits and closed and closed[0] <= epoch_ms(self.done.batch_seen_at or self.now):
+                return "A window has closed."
+        return None
+
+    @property
+    def finished(self) -> Progress:
+        is_new = self.gated.through > self.done.batch
+        return Progress(
+            batch=self.gated.through,
+            batch_seen_at=self.now if is_new else self.done.batch_seen_at,
+            known_until=self.gated.complete_until,
+            rule_set=self.rules.stamp,
+        )
+
+    def within_reach(self, window: Window) -> range:
+        """A wrong clock can date a request at any time. Windows that the lake would not keep are
+        left out, and one that has yet to start is measured when it is touched again or closes."""
+        now = epoch_ms(self.now)
+        return _ending(window, now - millis(self.retention), now + millis(window.length))
+
+    def fresh(self, window: Window) -> range:
+        """Those whose findings can still lead to a decision."""
+        now = epoch_ms(self.now)
+        oldest = now - millis(fresh_for(window.length)) - LATENESS_MS
+        return _ending(window, oldest - 1, now + millis(window.length))
+
+    def due(self, window: Window, touched: Iterable[int]) -> list[int]:
+        """Newest first."""
+        starts = {*touched, *self._closed_since(window)}
+        if self.rules.stamp != self.done.rule_set:
+            starts.update(self.fresh(window))
+        reach = self.within_reach(window)
+        return sorted((start for start in starts if start in reach), reverse=True)
+
+    def _closed_since(self, window: Window) -> range:
+        since = self.done.known_until or self.now - fresh_for(window.length)
+        since = max(since, self.now - self.retention)
+        return _ending(window, *(epoch_ms(t) - LATENESS_MS for t in (since, self.known_until)))
+
+
+def reason_to_run(settings: Settings) -> str | None:
+    with closing(Database.at(settings.database_url())) as database:
+        return Work.found(database, settings).reason
+
+
+def _ending(window: Window, after: int, up_to: int) -> range:
+    length, slide = millis(window.length), millis(window.slide)
+    return range((after - length) // slide * slide + slide, up_to - length + 1, slide)

@@ -1,0 +1,207 @@
+"""The DAGs in someone's own Airflow, which knows the services only through its Connections."""
+
+import json
+import time
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from crawlwall.decisions.ledger import Ledger
+from crawlwall.decisions.redis_copy import EDGES
+from crawlwall.rules.notices import VERSION_KEY
+from crawlwall.settings import LOOPBACK
+from tests.dags.feeding import send
+from tests.dags.mailbox import mailbox
+from tests.dags.own_airflow import OwnAirflow
+from tests.local_stack import LocalStack, Run
+from tests.rows import event
+from tests.rules.deployment import Deployment
+from tests.rules.samples import filter_names
+from tests.shipping import eventually
+
+INGEST, REFRESH, WATCHDOG = "crawlwall_ingest", "crawlwall_rule_refresh", "crawlwall_watchdog"
+CRAWLER, PROXY = "198.51.100.9", "192.0.2.1"
+ODD_SERVER = "{{ 6 * 7 }} <b>web2</b>"
+MAIL = {
+    "path": "airflow.providers.smtp.notifications.smtp.SmtpNotifier",
+    "arguments": {
+        "from_email": "crawlwall@example.com",
+        "to": "ops@example.com",
+        "subject": "{{ alert.title }}",
+        "html_content": "<pre>{{ alert.text }}</pre>",
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    """Set up as docs/own-airflow.md says, beside a stack without a live job."""
+    folder = tmp_path_factory.mktemp("own")
+    own = OwnAirflow(folder)
+    own.services = LocalStack(
+        folder / "home",
+        CRAWLWALL_AIRFLOW_URL=own.url,
+        CRAWLWALL_LIVE_ELSEWHERE="true",
+        CRAWLWALL_FLUME="false",
+        CRAWLWALL_TRUSTED_PROXIES=json.dumps([PROXY]),
+    )
+    own.settings = own.services.settings
+    with ExitStack() as cleanup:
+        box = cleanup.enter_context(mailbox())
+        own.mails = box.mails
+        cleanup.callback(own.services.command, "down")
+        own.said_by_up = own.services.command("up")
+        own.services.command("connections", "--out", folder / "connections.json")
+        own.connections = json.loads((folder / "connections.json").read_text())
+        own.command("db", "migrate")
+        own.command("connections", "import", "--overwrite", str(folder / "connections.json"))
+        cleanup.enter_context(own.running())
+        eventually(lambda: time.sleep(1) or own.services.health()["airflow"], 300)
+        cleanup.enter_context(own.logged_in(own.url, own.user, own.password))
+        eventually(lambda: time.sleep(1) or len(own.get("dags")["dags"]) == 6, 300)
+        smtp = {"conn_type": "smtp", "host": LOOPBACK, "port": box.port}
+        smtp["extra"] = json.dumps({"disable_ssl": True, "disable_tls": True})
+        own.send("POST", "connections", {"connection_id": "smtp_default", **smtp})
+        notifiers = [{"path": "no_such_provider.Notifier"}, MAIL]
+        own.send(
+            "POST", "variables", {"key": "crawlwall_notifiers", "value": json.dumps(notifiers)}
+        )
+        own.site = Deployment(own.settings.database_url(), own.settings.redis_address(), cleanup)
+        yield own
+
+
+def mails_with(own, text):
+    return [mail for mail in own.mails if text in mail]
+
+
+def totals(own):
+    return own.site.sql("SELECT SUM(kept), SUM(quarantined), SUM(duplicates) FROM ingest_sources")[
+        0
+    ]
+
+
+@pytest.fixture(scope="module")
+def ingested(own):
+    """A slow crawl behind a proxy, a source of rubbish, and a server whose clock is ahead."""
+    now = datetime.now(UTC)
+    crawl = [
+        event(f"/page/{n}", client=PROXY, forwarded=CRAWLER, start=now, second=-2 * n)
+        for n in range(320)
+    ]
+    send(own.settings, [*crawl, event(server=ODD_SERVER, start=now + timedelta(minutes=30))])
+    send(own.settings, [event(start=now), *["not a request"] * 50], host="broken")
+    own.site.redis.hset(
+        EDGES, "web1", json.dumps({"synced_at": time.time() * 1000, "dropped_events": 7})
+    )
+    own.pause("crawlwall_detect", False)
+    own.pause(INGEST, False)
+    run = own.run(INGEST, {})
+    run.detection = own.triggered_by(run)
+    yield run
+    own.pause(INGEST)
+
+
+def test_up_leaves_airflow_to_its_owner(own):
+    assert "log in as" not in own.said_by_up.stdout
+    assert not (own.settings.home / "airflow").exists()
+    rows = json.loads(own.services.command("status", "--json").stdout)
+    assert {"name": "airflow", "healthy": True, "url": own.url} in rows
+
+
+def test_a_slow_crawler_is_decided_on_though_another_source_fails(own, ingested):
+    assert (ingested.state, ingested.detection.state) == ("success", "success")
+    assert totals(own) == (322, 50, 0)
+    with closing(Ledger.open(own.settings)) as ledger:
+        decided = [(each.key, each.policy, each.origin) for each in ledger.changed_since(0)]
+    assert decided == [(CRAWLER, "slow-crawl", "scheduled")]
+
+
+def test_alarms_are_mailed_once_and_their_text_stays_text(own, ingested):
+    [quality] = mails_with(own, "Withholding the decisions of broken/events")
+    assert quality.startswith("crawlwall_ingest: ")
+    assert "{{ 6 * 7 }} ‹b›web2‹/b›: Requests are dated up to" in quality
+    assert len(mails_with(own, "The collector on web1 dropped 7 events")) == 1
+
+
+def test_the_report_is_served_from_mysql(own, ingested):
+    # A scheduled run may have come first.
+    [(name,)] = own.site.sql("SELECT name FROM ingest_runs WHERE messages > 0")
+    page = own.api.get(Run(own, INGEST, name).links("report")["Data Docs"])
+    assert "The quality gate failed" in page.text
+    assert "{{ 6 * 7 }} &lt;b&gt;web2" in page.text
+
+
+def test_a_cleared_run_starts_no_spark_and_changes_no_count(own, ingested):
+    before = totals(own)
+    own.send("POST", f"{ingested.path}/clear", {"dry_run": False})
+    assert ingested.ended().state == "success"
+    assert (ingested.tasks["ingest"], ingested.tries("ingest")) == ("skipped", 2)
+    assert totals(own) == before
+
+
+def test_maintenance_runs_there(own, ingested):
+    own.pause("crawlwall_maintenance", False)
+    run = own.run("crawlwall_maintenance", {})
+    assert (run.state, run.tries("maintain")) == ("success", 1), run.log("maintain")
+
+
+def test_tasks_keep_nothing_on_their_machines_and_show_no_secret(own, ingested):
+    homes = [home for home in own.homes.iterdir() if home.name != "server"]
+    assert len(homes) >= 5
+    assert [path for home in own.homes.iterdir() for path in home.iterdir()] == []
+    logs = "".join(log.read_text(errors="replace") for log in own.folder.rglob("*.log"))
+    assert "Spark-Submit cmd" in logs
+    tasks = own.get("dags/~/dagRuns/~/taskInstances")
+    seen = logs + json.dumps(tasks) + "".join(own.mails)
+    passwords = [each["password"] for each in own.connections.values() if each.get("password")]
+    assert len(passwords) == 4
+    assert [password for password in passwords if password in seen] == []
+    xcoms = own.get("dags/~/dagRuns/~/taskInstances/~/xcomEntries")["xcom_entries"]
+    assert {entry["key"] for entry in xcoms} <= {"_link_DataDocsLink"}
+
+
+def test_without_the_masking_key_nothing_is_ingested_and_the_failure_is_mailed(own, ingested):
+    own.send("DELETE", "connections/crawlwall_settings")
+    try:
+        run = own.run(INGEST, {})
+    finally:
+        fields = {"connection_id": "crawlwall_settings", **own.connections["crawlwall_settings"]}
+        own.send("POST", "connections", fields)
+    assert (run.state, run.tasks["ingest"], run.tries("ingest")) == ("failed", "failed", 1)
+    [mail] = eventually(lambda: mails_with(own, "The task ingest failed"))
+    assert "the Connection crawlwall_settings, with the masking key" in mail
+
+
+def test_the_watchdog_fails_while_the_live_job_is_gone_and_mails_once(own):
+    triggered = {"logical_date": None, "conf": {"patience": 0}}
+    # Queued before its own schedule adds a patient run.
+    answers = [own.send("POST", f"dags/{WATCHDOG}/dagRuns", triggered).json() for _ in range(2)]
+    own.pause(WATCHDOG, False)
+    runs = [Run(own, WATCHDOG, answer["dag_run_id"]).ended() for answer in answers]
+    own.pause(WATCHDOG)
+    assert [run.state for run in runs] == ["failed", "failed"]
+    [mail] = mails_with(own, WATCHDOG)
+    assert "The live job is not running" in mail
+
+
+def test_airflow_answers_the_flag_on_schedule_and_publishes_or_fails_on_demand(own):
+    site = own.site
+    site.add_filter("flagged")
+    site.raise_flag()
+    own.pause(REFRESH, False)
+    [first, *_] = eventually(lambda: time.sleep(1) or own.runs(REFRESH, "scheduled"), 300)
+    assert first.ended().state == "success"
+    assert (site.store.version().author, site.flag) == ("NeedUpDateFilterRule", "false")
+
+    site.add_filter("图片", "/(")
+    refused = own.run(REFRESH, {})
+    assert (refused.state, refused.tries("refresh")) == ("failed", 1)
+    assert "filters '图片': pattern: at character 2" in refused.log("refresh")
+    assert site.store.version().number == 2
+
+    site.sql("UPDATE filters SET pattern = '/😀' WHERE name = '图片'")
+    assert own.run(REFRESH, {}).state == "success"
+    assert filter_names(site.current())[-2:] == ["flagged", "图片"]
+    assert site.current().filters[-1].pattern == "/😀"
+    assert (site.store.version().author, site.redis.get(VERSION_KEY)) == (own.user, "3")
