@@ -67,7 +67,9 @@ def _settings(options: BundleOptions, redis: RedisLogin | None) -> dict[str, Any
             "redis": login and _present(login),
             "shards": _SHARDS if options.enforce else 0,
             "events": str(options.events),
-            "flume_positions": options.flume_positions and str(options.flume_positions),
+            "flume_positions": str(
+                options.flume_positions or options.events / "read-by-flume.json"
+            ),
             "keep_seconds": options.keep.total_seconds(),
             "keep_bytes": options.keep_megabytes * 1_000_000,
             "body_paths": options.body_paths,

@@ -61,7 +61,8 @@ class BundleOptions(Data):
 
     events: ServerPath = DEFAULT_EVENTS
     flume_positions: ServerPath | None = None
-    """Flume's position file, which tells whether a removed file had been shipped."""
+    """Flume's position file, which tells whether a removed file had been shipped. The default is
+    the copy that the bundle's Flume keeps among the events."""
     keep: Duration = timedelta(days=3)
     keep_megabytes: Annotated[int, Field(ge=1)] = 2000
     body_paths: tuple[Annotated[Pattern, AfterValidator(_fits_a_path)], ...] = ()

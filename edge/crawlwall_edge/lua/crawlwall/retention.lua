@@ -39,7 +39,7 @@ end
 
 -- How far Flume has read each file; nil if that is not known.
 local function flume_positions()
-    local file = settings.flume_positions and io.open(settings.flume_positions)
+    local file = io.open(settings.flume_positions)
     local saved = file and cjson.decode(file:read("*a") or "")
     if file and file:close() and type(saved) == "table" then
         local positions = {}
