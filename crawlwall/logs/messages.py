@@ -100,15 +100,17 @@ def _lines(records: DataFrame) -> DataFrame:
         F.col("offset").alias("line"),
         F.col("timestamp").alias("received"),
         too_long.alias("too_long"),
-        F.make_valid_utf8(kept.cast("string")).alias("text"),
+        kept.cast("string").alias("text"),
         _header("host").alias("host"),
         _header("category").alias("category"),
     )
     untidy = text.startswith("\ufeff") | text.endswith("\r") | text.endswith("\n")
+    # The JSON reader replaces an event's invalid bytes itself.
+    valid = F.when(text.startswith(events.START), text).otherwise(F.make_valid_utf8(text))
     tagged = host.isNotNull() | category.isNotNull()
     frame = frame.withColumns(
         {
-            "text": F.when(untidy, F.btrim(text, F.lit("\ufeff\r\n"))).otherwise(text),
+            "text": F.when(untidy, F.btrim(valid, F.lit("\ufeff\r\n"))).otherwise(valid),
             "source": F.when(tagged, F.concat_ws("/", host, category)).otherwise(F.col("topic")),
             "category": F.coalesce(category, "topic"),
             "tagged": tagged,

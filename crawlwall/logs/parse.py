@@ -97,7 +97,7 @@ def parse(
             "skip": ~too_long & (blank | F.coalesce(F.col("skip"), F.lit(False))),
         }
     )
-    text = F.when(F.col("reason").isNotNull(), F.col("text")).alias("text")
+    text = F.when(F.col("reason").isNotNull(), F.make_valid_utf8("text")).alias("text")
     working = ("client_key", "address", "direct", *_RAW, *carried(lines))
     return frame.select(*REQUEST_FIELDS, *working, text, "reason", "skip")
 

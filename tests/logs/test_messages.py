@@ -69,7 +69,7 @@ def test_every_unreadable_message_is_one_reject(spark):
         [
             b"\xff\xfe\x00 binary",
             event("/" + "a" * MAX_LINE_BYTES),
-            event()[:-20],
+            event()[:-20].encode() + b"\xff",
             event(crawlwall=2),
             event(time=2**62),
             event(peer=None),
