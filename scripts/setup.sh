@@ -37,9 +37,7 @@ need_airflow() {
     extras=(--all-extras)
 }
 
-# Debian's three packages, or OpenResty, which has all of them built in.
 need_nginx() {
-    has openresty &>/dev/null && return
     need "nginx" "nginx" has nginx
     need "nginx's Lua module" "libnginx-mod-http-lua" \
         has_file /usr/lib/nginx/modules/ngx_http_lua_module.so

@@ -1,23 +1,15 @@
 """Real MariaDB, Redis and Kafka servers, started as `crawlwall up` starts them."""
 
-import socket
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 import pytest
 
-from crawlwall.settings import LOOPBACK, Settings
+from benchmarks.stack import free_ports
+from crawlwall.settings import Settings
 from crawlwall_cli.stack.kafka import Kafka
 from crawlwall_cli.stack.mysql import MySql
 from crawlwall_cli.stack.redis import Redis
 from crawlwall_cli.stack.stack import Stack
-
-
-def free_ports():
-    """A value for every port setting."""
-    names = [name for name in Settings.model_fields if name.endswith("_port")]
-    with ExitStack() as held:
-        servers = [held.enter_context(socket.create_server((LOOPBACK, 0))) for _ in names]
-        return {name: server.getsockname()[1] for name, server in zip(names, servers, strict=True)}
 
 
 @contextmanager

@@ -5,13 +5,14 @@ import time
 import uuid
 from collections import Counter
 
+import psutil
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
 from crawlwall.kafka import client_config
 from crawlwall_cli.stack.kafka import Kafka
 
 
-def eventually(condition, seconds=120, explain=lambda: ""):
+def eventually(condition, seconds=90, explain=lambda: ""):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, explain()
@@ -23,6 +24,10 @@ def with_new_topic(settings):
     settings = settings.model_copy(update={"kafka_topic": f"test-{uuid.uuid4().hex}"})
     eventually(lambda: Kafka(settings).problem(5) is None)
     return settings
+
+
+def numbered(count):
+    return [f"line {number}".encode() for number in range(count)]
 
 
 def append(path, *lines):
@@ -41,6 +46,10 @@ class Agent:
             command = [self.folder / "start", self.state]
             self.process = subprocess.Popen(command, stdout=log, stderr=log)
         return self
+
+    def listens_on(self, port):
+        sockets = psutil.Process(self.process.pid).net_connections()
+        return any((each.status, each.laddr.port) == ("LISTEN", port) for each in sockets)
 
     def kill(self):
         self.process.kill()
@@ -73,7 +82,7 @@ class Topic:
         while batch := self.consumer.consume(10_000, 0.05):
             self.messages += [message for message in batch if not message.error()]
         header = ("category", category.encode())
-        return Counter(each.value() for each in self.messages if header in each.headers())
+        return Counter(each.value() for each in self.messages if header in (each.headers() or ()))
 
     def wait_for(self, category, lines):
         def missing():

@@ -64,7 +64,7 @@ class Kafka(Service):
 
     def programs(self) -> list[Program]:
         # On the command line, a change in these restarts the stack.
-        overrides = [f"--override={name}={value}" for name, value in self._chosen().items()]
+        overrides = [f"--override={name}={value}" for name, value in self.chosen().items()]
         return [self._java(self.name, "kafka.Kafka", "server.properties", *overrides)]
 
     def prepare(self) -> None:
@@ -80,7 +80,7 @@ class Kafka(Service):
         return {
             **_ONE_SMALL_NODE,
             **_INTERNAL_TOPICS,
-            **self._chosen(),
+            **self.chosen(),
             "listener.security.protocol.map": "BROKER:SASL_PLAINTEXT,CONTROLLER:SASL_PLAINTEXT",
             "inter.broker.listener.name": "BROKER",
             "controller.listener.names": "CONTROLLER",
@@ -96,7 +96,7 @@ class Kafka(Service):
             "log.segment.bytes": str(64 * 2**20),
         }
 
-    def _chosen(self) -> dict[str, str]:
+    def chosen(self) -> dict[str, str]:
         controller = f"{LOOPBACK}:{self.settings.kafka_controller_port}"
         return {
             "listeners": f"BROKER://{servers(self.settings)},CONTROLLER://{controller}",

@@ -40,8 +40,14 @@ keep_positions() {
         text=$(<"$file")
         if [[ $text == *] && $text != "${kept[$file]-}" ]]; then
             echo "$text" >positions/draft && mv positions/draft "$file.kept" && kept[$file]=$text
+            [[ $file != positions/events.json ]] || tell_nginx 2>/dev/null
         fi
     done
+}
+# If Flume may write there, nginx can count the events that it removes before they were read.
+tell_nginx() {
+    install -T -m 644 positions/events.json.kept "$events/.read-by-flume" &&
+        mv -T "$events/.read-by-flume" "$events/read-by-flume.json"
 }
 restore_positions() {
     local copy
@@ -104,6 +110,7 @@ restore_positions
 ALIASES=
 for index in "${!paths[@]}"; do
     catch_up "${categories[index]}" "${paths[index]}"
+    [[ ${categories[index]} != events ]] || events=${paths[index]%/*}
     [[ ${paths[index]} != *\** ]] || ALIASES+=$(aliases "${paths[index]}")
 done
 [[ -z $spool ]] || mkdir -p "$spool"/sending
