@@ -67,13 +67,14 @@ def connections(settings: Settings) -> dict[str, Fields]:
                 if f"kafka_{name}" in kafka_options
             },
         },
-        LAKE: {"host": location(settings).removeprefix("file:"), "extra": {}},
+        LAKE: {"host": location(settings).removeprefix("file:")},
         SETTINGS: {"password": settings.key_for_masking().decode(), "extra": _shared(settings)},
     }
-    return {
-        name: {"conn_type": "generic", **fields, "extra": json.dumps(fields["extra"])}
-        for name, fields in made.items()
-    }
+    for fields in made.values():
+        fields.setdefault("conn_type", "generic")
+        if extra := fields.pop("extra", None):
+            fields["extra"] = json.dumps(extra)
+    return made
 
 
 def _server(url: str, default_port: int) -> Fields:

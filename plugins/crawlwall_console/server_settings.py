@@ -1,7 +1,7 @@
 """The settings of the console's pages, which run in Airflow's API server."""
 
-from airflow.exceptions import AirflowNotFoundException
 from airflow.models import Connection
+from airflow.sdk.exceptions import AirflowNotFoundException
 from pydantic import ValidationError
 
 from crawlwall.model.errors import UsageError

@@ -20,7 +20,7 @@ BUNDLE = {
     "kwargs": {},
 }
 
-# As if each task ran on a machine of its own.
+# As if each task ran on a machine of its own. And no test waits for the watchdog's second look.
 _POLICY = """
 import os, tempfile
 
@@ -29,6 +29,10 @@ def _new_home(context):
 
 def task_policy(task):
     task.on_execute_callback = [_new_home]
+
+def dag_policy(dag):
+    if "patience" in dag.params:
+        dag.params["patience"] = 0
 """
 
 

@@ -2,7 +2,7 @@
 
 import json
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -132,12 +132,42 @@ def test_the_report_is_served_from_mysql(own, ingested):
     assert "{{ 6 * 7 }} &lt;b&gt;web2" in page.text
 
 
-def test_a_cleared_run_starts_no_spark_and_changes_no_count(own, ingested):
+@contextmanager
+def settings_connection(own, **fields):
+    """With other fields for a while, or gone when none is given."""
+    name = "crawlwall_settings"
+    usual = {"connection_id": name, **own.connections[name]}
+    own.send("DELETE", f"connections/{name}")
+    if fields:
+        own.send("POST", "connections", usual | fields)
+    try:
+        yield
+    finally:
+        own.api.delete(f"/api/v2/connections/{name}")
+        own.send("POST", "connections", usual)
+
+
+def test_a_cleared_run_starts_no_spark_changes_no_count_and_notices_silence(own, ingested):
     before = totals(own)
-    own.send("POST", f"{ingested.path}/clear", {"dry_run": False})
-    assert ingested.ended().state == "success"
+    with settings_connection(own, extra='{"lake_silence": "1s"}'):
+        own.send("POST", f"{ingested.path}/clear", {"dry_run": False})
+        assert ingested.ended().state == "success"
     assert (ingested.tasks["ingest"], ingested.tries("ingest")) == ("skipped", 2)
     assert totals(own) == before
+    assert mails_with(own, "No request has reached Kafka")
+
+
+@pytest.mark.long
+def test_a_backfill_whose_runs_overlap_stores_each_message_once(own, ingested):
+    kept, *others = totals(own)
+    send(own.settings, [event(start=datetime.now(UTC)) for _ in range(100)])
+    dates = {"from_date": "2026-01-01T00:00:00Z", "to_date": "2026-01-01T00:05:00Z"}
+    own.send("POST", "backfills", {"dag_id": INGEST, "max_active_runs": 2, **dates})
+    runs = [run.ended() for run in own.runs(INGEST, "backfill")]
+    assert [run.state for run in runs] == ["success"] * 2
+    assert totals(own) == (kept + 100, *others)
+    counted = own.services.command("lake", "sql", "SELECT count(*) FROM requests").stdout
+    assert str(kept + 100) in counted
 
 
 def test_maintenance_runs_there(own, ingested):
@@ -162,23 +192,16 @@ def test_tasks_keep_nothing_on_their_machines_and_show_no_secret(own, ingested):
 
 
 def test_without_the_masking_key_nothing_is_ingested_and_the_failure_is_mailed(own, ingested):
-    own.send("DELETE", "connections/crawlwall_settings")
-    try:
+    with settings_connection(own):
         run = own.run(INGEST, {})
-    finally:
-        fields = {"connection_id": "crawlwall_settings", **own.connections["crawlwall_settings"]}
-        own.send("POST", "connections", fields)
     assert (run.state, run.tasks["ingest"], run.tries("ingest")) == ("failed", "failed", 1)
     [mail] = eventually(lambda: mails_with(own, "The task ingest failed"))
     assert "the Connection crawlwall_settings, with the masking key" in mail
 
 
 def test_the_watchdog_fails_while_the_live_job_is_gone_and_mails_once(own):
-    triggered = {"logical_date": None, "conf": {"patience": 0}}
-    # Queued before its own schedule adds a patient run.
-    answers = [own.send("POST", f"dags/{WATCHDOG}/dagRuns", triggered).json() for _ in range(2)]
     own.pause(WATCHDOG, False)
-    runs = [Run(own, WATCHDOG, answer["dag_run_id"]).ended() for answer in answers]
+    runs = [own.run(WATCHDOG, {"patience": 0}) for _ in range(2)]
     own.pause(WATCHDOG)
     assert [run.state for run in runs] == ["failed", "failed"]
     [mail] = mails_with(own, WATCHDOG)

@@ -24,7 +24,7 @@ from crawlwall.rules.files import parse_draft
 from crawlwall.rules.store.database import BusyError, Database
 from crawlwall_jobs.detect import indicators, progress
 from crawlwall_jobs.detect.run import detect
-from crawlwall_jobs.detect.work import reason_to_run
+from crawlwall_jobs.detect.work import outlook
 from crawlwall_jobs.ingest import validate
 from crawlwall_jobs.ingest.drain import drain
 from crawlwall_jobs.scan import clean as scan_clean
@@ -126,7 +126,7 @@ def story(spark, mysql_url, redis_url, kafka_settings, tmp_path_factory):
             [line for _, client, line in lines if client == LATE],
         ]
         years = [event(start=now + timedelta(days=days)) for days in (365, -3650)]
-        idle_at_first = reason_to_run(settings)
+        idle_at_first = outlook(settings).reason
         results = []
         ingest(spark, settings, parts[0], start + 13 * MINUTE)
         results.append(detect(spark, settings))
@@ -140,9 +140,9 @@ def story(spark, mysql_url, redis_url, kafka_settings, tmp_path_factory):
         results.append(detect(spark, settings))
 
         # Nothing new, but Kafka is now known to have been read to the end.
-        before_closing = reason_to_run(settings)
+        before_closing = outlook(settings).reason
         ingest(spark, settings, [], now)
-        after_closing = reason_to_run(settings)
+        after_closing = outlook(settings).reason
         results.append(detect(spark, settings))
         yield SimpleNamespace(
             site=site,
@@ -150,7 +150,7 @@ def story(spark, mysql_url, redis_url, kafka_settings, tmp_path_factory):
             now=now,
             lines=[line for _, _, line in lines],
             results=results,
-            reasons=[idle_at_first, before_closing, after_closing, reason_to_run(settings)],
+            reasons=[idle_at_first, before_closing, after_closing, outlook(settings).reason],
             indicators=stored(spark, settings),
             decisions=decisions(settings),
         )

@@ -8,8 +8,10 @@ from pkgutil import resolve_name
 from typing import Any
 
 from airflow.sdk import Context, Variable
+from airflow.sdk._shared.secrets_masker import redact
 from pydantic import TypeAdapter, ValidationError
 
+from crawlwall.model.errors import UsageError
 from crawlwall.settings import load_settings
 from crawlwall.settings.airflow import Notifier
 from crawlwall_dags.support.alert_book import Alert, AlertBook
@@ -17,6 +19,7 @@ from crawlwall_dags.support.alert_book import Alert, AlertBook
 NOTIFIERS = "crawlwall_notifiers"
 
 _LONGEST_CAUSE = 1500
+_LISTED = TypeAdapter(list[Notifier], config={"hide_input_in_errors": True})
 _log = logging.getLogger(__name__)
 
 
@@ -48,7 +51,7 @@ def alert(context: Context, problems: Mapping[str, str], topic: str = "alarms") 
 def alert_failure(context: Context) -> None:
     """The `on_failure_callback` of every task."""
     task_id = context["ti"].task_id
-    cause = str(context.get("exception") or "It was stopped, or its worker was lost.")
+    cause = str(redact(str(context.get("exception") or "It was stopped, or its worker was lost.")))
     # Spark's operator ends with the job's own last words.
     said = [line for line in cause.splitlines() if line.startswith("Error: ")]
     cause = said[-1].removeprefix("Error: ") if said else cause[-_LONGEST_CAUSE:]
@@ -74,6 +77,8 @@ def _sent(context: Context, message: Alert) -> bool:
 
 def _notifiers() -> Sequence[Notifier]:
     given = Variable.get(NOTIFIERS, default=None)
-    if given is None:
-        return load_settings().notifiers
-    return TypeAdapter(list[Notifier]).validate_json(given)
+    try:
+        return load_settings().notifiers if given is None else _LISTED.validate_json(given)
+    except (UsageError, ValidationError) as error:
+        _log.error("The notifiers cannot be read: %s", error)
+        return ()

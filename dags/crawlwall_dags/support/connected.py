@@ -53,7 +53,8 @@ def find_connection(name: str) -> Connection | None:
 @contextmanager
 def without_retry(*kinds: type[Exception]) -> Iterator[None]:
     """Fail the task at once, with the message alone, for what a second try would not mend."""
+    lasting: tuple[type[Exception], ...] = (CrawlwallError, *kinds)
     try:
         yield
-    except (CrawlwallError, *kinds) as error:
+    except lasting as error:
         raise AirflowFailException("\n".join(map(printable, str(error).split("\n")))) from None

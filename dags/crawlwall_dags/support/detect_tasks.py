@@ -15,8 +15,11 @@ class DetectOperator(SparkJobOperator):
         super().__init__(job="detect/__main__.py", needs=(MYSQL, REDIS, LAKE), **options)
 
     def before_submit(self, settings: Settings, context: Context) -> None:
-        from crawlwall_jobs.detect.work import reason_to_run
+        from crawlwall_jobs.detect.work import outlook
+        from crawlwall_jobs.ingest import BRIEF_MESSAGES
 
-        if not (reason := reason_to_run(settings)):
+        reason, messages = outlook(settings)
+        if not reason:
             raise AirflowSkipException("No long window is due.")
         self.log.info(reason)
+        self.is_brief = messages < BRIEF_MESSAGES

@@ -59,7 +59,7 @@ def of_collectors(settings: Settings, counters: Counters) -> Problems:
 
 
 def of_ingest(runs: Iterable[Run]) -> Problems:
-    problems = {}
+    problems: Problems = {}
     for run in runs:
         problems |= _of_quality(run.quality.problems if run.quality else ())
         # Each loss is a new one, however soon after the last.
@@ -69,7 +69,7 @@ def of_ingest(runs: Iterable[Run]) -> Problems:
 
 
 def of_enforcement(settings: Settings, counters: Counters) -> Problems:
-    problems = {}
+    problems: Problems = {}
     with closing(Ledger.open(settings)) as ledger:
         try:
             problems |= {f"breaker {trip.site}": str(trip) for trip in trips(ledger)}
@@ -105,7 +105,7 @@ def _of_live(status: LiveStatus | None) -> Problems:
 
 
 def _of_edge(name: str, edge: Edge, counters: Counters) -> Problems:
-    problems = {}
+    problems: Problems = {}
     if not edge.synced_at:
         problems[f"age {name}"] = f"nginx on {name} has never synced its decisions."
     elif edge.age_seconds > LONGEST_SYNC_AGE_SECONDS:
@@ -116,7 +116,7 @@ def _of_edge(name: str, edge: Edge, counters: Counters) -> Problems:
     if edge.overflow:
         problems[f"overflow {name}"] = (
             f"nginx on {name} has no room for {counted(edge.overflow, 'decision')}. "
-            "Give its shared dictionary more memory."
+            "Raise `--capacity` of `crawlwall bundle`."
         )
     if errors := counters.rise(f"errors {name}", edge.errors):
         problems[f"errors {name}"] = (

@@ -4,11 +4,14 @@ from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Self
+from typing import NamedTuple, Self
+
+from sqlalchemy import func, select
 
 from crawlwall.decisions.choice import LONGEST_LIVE_WINDOW_MS
 from crawlwall.decisions.ledger import fresh_for
 from crawlwall.detection.score import LATENESS_MS
+from crawlwall.lake.run_tables import runs
 from crawlwall.lake.runs import Gated, Runs
 from crawlwall.model.durations import epoch_ms, millis
 from crawlwall.model.policies import Policy, Scope, Window
@@ -102,9 +105,20 @@ class Work:
         return _ending(window, *(epoch_ms(t) - LATENESS_MS for t in (since, self.known_until)))
 
 
-def reason_to_run(settings: Settings) -> str | None:
+class Outlook(NamedTuple):
+    reason: str | None
+    messages: int
+    """About how many lie in the windows that are due."""
+
+
+def outlook(settings: Settings) -> Outlook:
     with closing(Database.at(settings.database_url())) as database:
-        return Work.found(database, settings).reason
+        work = Work.found(database, settings)
+        longest = max((window.length for _, window in work.groups), default=timedelta(0))
+        near = (runs.c.started_at > work.now - longest) | (runs.c.last_batch > work.done.batch)
+        with database.connect() as connection:
+            messages = connection.scalar(select(func.sum(runs.c.messages)).where(near))
+        return Outlook(work.reason, int(messages or 0))
 
 
 def _ending(window: Window, after: int, up_to: int) -> range:
