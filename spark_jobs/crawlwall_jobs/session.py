@@ -127,7 +127,7 @@ def _joined(conf: Mapping[str, str]) -> Iterator["SparkSession"]:
     from pyspark.sql import SparkSession
 
     with SparkSession.builder.config(map={**_CONF, **conf}).getOrCreate() as spark:
-        spark.sparkContext.setLogLevel("WARN")
+        spark.sparkContext.setLogLevel("ERROR")
         yield spark
 
 
