@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from crawlwall.settings import load_settings
 
-pytest_plugins = ["tests.browser", "tests.services"]
+pytest_plugins = ["tests.browser", "tests.services", "tests.local_stack"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck

@@ -59,7 +59,7 @@ def run(bench: Bench) -> Iterator[Figure]:
         try:
             stack.up(once_backed=lambda: prepare_store(settings))
             sending = thread.submit(_send, settings, templates, stop)
-            job = next(filter(_is_the_job, stack.supervisor.processes()))
+            job = next(filter(is_the_job, stack.supervisor.processes()))
             readings = _watch(settings, job, seconds)
             job.kill()
             back, caught_up = _recovery(settings)
@@ -90,7 +90,7 @@ def run(bench: Bench) -> Iterator[Figure]:
     yield Figure("live: caught up after kill -9", caught_up, "s")
 
 
-def _is_the_job(process: psutil.Process) -> bool:
+def is_the_job(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.cmdline()[-1:] == ["live"]
     return False

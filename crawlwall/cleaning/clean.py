@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from crawlwall.cleaning import extraction, listed, matching
 from crawlwall.cleaning.masking import Masker, may_identify, token
-from crawlwall.cleaning.paths import with_path
+from crawlwall.cleaning.paths import has_one_path, with_path
 from crawlwall.cleaning.personal_data import secret_name
 from crawlwall.logs.parse import REQUEST_FIELDS, carried
 from crawlwall.model.addresses import Shield
@@ -50,7 +50,7 @@ def clean(
         "outcome",
         F.when(F.col("skip"), Outcome.SKIPPED.value)
         .when(F.col("reason").isNotNull(), Outcome.QUARANTINED.value)
-        .when(matching.any_match(rules.filters), Outcome.FILTERED.value)
+        .when(matching.any_match(rules.filters) & has_one_path(), Outcome.FILTERED.value)
         .otherwise(Outcome.KEPT.value),
     )
     detailed = outcome == Outcome.KEPT.value

@@ -13,6 +13,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from crawlwall.cleaning.matching import subject, whole_match
+from crawlwall.cleaning.paths import has_one_path
 from crawlwall.logs.addresses import part_value
 from crawlwall.logs.columns import after_last
 from crawlwall.logs.in_ranges import span_of
@@ -55,7 +56,7 @@ def with_listings(requests: DataFrame, rules: RuleSet) -> DataFrame:
 
 def _exempts(entry: Exemption) -> Column:
     if entry.path:
-        matches = subject(Subject.PATH).rlike(whole_match([entry.path]))
+        matches = subject(Subject.PATH).rlike(whole_match([entry.path])) & has_one_path()
     else:
         sent = F.try_element_at(F.col("headers"), F.lit(entry.header))
         matches = F.sha2(sent, 256) == F.lit(entry.secret_sha256)

@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -24,8 +26,9 @@ def key_frame(spark: SparkSession, key: bytes) -> DataFrame:
 
 def token(value: Column) -> Column:
     """64 bits of HMAC-SHA256, in letters so that a token never looks like a number to mask."""
-    number = value.rlike(f"^{personal_data.SPACED_MOBILE}$")
-    caseless = value.rlike(f"^(?:{personal_data.EMAIL}|{personal_data.ID_NUMBER})$")
+    number = value.startswith("1") & value.rlike(f"^{personal_data.SPACED_MOBILE}$")
+    caseless = value.contains("@") | value.endswith("X")
+    caseless &= value.rlike(f"^(?:{personal_data.EMAIL}|{personal_data.ID_NUMBER})$")
     spelled = (
         F.when(number, F.regexp_replace(value, "[ +-]", ""))
         .when(caseless, F.lower(value))
@@ -38,7 +41,7 @@ def token(value: Column) -> Column:
 
 def may_identify(text: Column) -> Column:
     """False when it surely holds no e-mail address, and no phone or ID number."""
-    return text.contains("@") | text.contains("%") | text.rlike("[0-9]{4}.?[0-9]{4}")
+    return text.contains("@") | text.contains("%") | text.rlike("[0-9][0-9][0-9][0-9].?[0-9]{4}")
 
 
 class Masker:
@@ -47,7 +50,7 @@ class Masker:
     def __init__(self, cookies: Sequence[str]) -> None:
         self._pattern, kept, value = personal_data.finder(cookies)
         self._marked = f"{kept}{_MARK}{value}{_MARK}"
-        self._suspicion = personal_data.suspicion(cookies)
+        self._suspicions = personal_data.suspicions(cookies)
 
     def masked(self, text: Column) -> Column:
         """Text without personal data comes back untouched."""
@@ -73,7 +76,7 @@ class Masker:
     def _suspect(self, text: Column) -> Column:
         """In a plain line, only a named secret can hide."""
         possible = ~F.col("plain") | text.contains("=") | text.contains('"') | text.contains(": ")
-        return possible & text.rlike(self._suspicion)
+        return possible & reduce(or_, map(text.rlike, self._suspicions))
 
 
 def _decoded(value: Column) -> Column:

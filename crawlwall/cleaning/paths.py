@@ -17,6 +17,16 @@ def with_path(requests: DataFrame) -> DataFrame:
     )
 
 
+def has_one_path() -> Column:
+    """False for `/a.css;%2f..%2fsearch`, which is one page to nginx and another to Tomcat.
+
+    No filter or exemption may go by either.
+    """
+    target = F.col("target")
+    twofold = target.contains(";") & target.rlike(r"^[^?;]*+(?=;)[^?]*%2[Ff]")
+    return ~F.coalesce(twofold, F.lit(False))
+
+
 def _resolved(raw: Column) -> Column:
     decoded = percent_decoded(F.regexp_replace(before(raw, "#"), ";[^/]*+", ""))
     closed = F.regexp_replace(decoded, r"(?<=/\.|/\.\.)\z", "/")

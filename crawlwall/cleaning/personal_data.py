@@ -3,8 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from crawlwall.logs.trie import alternatives
-
 UNRESERVED = "3[0-9]|[46][1-9A-Fa-f]|[57][0-9Aa]|2[DdEe]|5[Ff]"
 """Escapes of letters, digits, `-`, `.` and `_`. They are undone before the search."""
 
@@ -95,15 +93,23 @@ def finder(cookies: Sequence[str]) -> tuple[str, str, str]:
     return pattern, kept, value
 
 
-def suspicion(cookies: Sequence[str]) -> str:
-    """A quick pattern for text that `finder` need not read unless it matches."""
-    names = (*SECRET_ENDINGS, *(cookie.lower() for cookie in cookies))
-    initials = re.escape("".join(sorted({c for name in names for c in name[0] + name[0].upper()})))
-    return (
-        rf"(?=[0-9%@;\\{initials}])(?:[0-9]{{3}}(?:[0-9]{{8}}|{_SPACER}[0-9]{{4}}{_SPACER}[0-9])"
-        rf"|@|%(?:25)?40|\\u0040|%(?:{UNRESERVED})|; {_COOKIE_NAME}+="
-        f"|(?i:{alternatives(list(map(re.escape, name)) for name in names)}))"
-    )
+def suspicions(cookies: Sequence[str]) -> list[str]:
+    """Quick patterns. `finder` need not read a text unless one of them matches.
+
+    Java's engine is quick only on a run of plain classes. So these start with one, and then look
+    back at what it took, which halves their cost.
+    """
+    names = {*SECRET_ENDINGS, *cookies}
+    usual = sorted({name.lower() for name in names if name.isascii() and len(name) > 2})
+    letters = (sorted({c for name in usual for c in name[n] + name[n].upper()}) for n in range(3))
+    classes = "".join(f"[0-9{re.escape(''.join(some))}]" for some in letters)
+    rests = "|".join(f"(?<={re.escape(name[:3])}){re.escape(name[3:])}" for name in usual)
+    number = f"(?<=[0-9]{{3}})(?:[0-9]{{8}}|{_SPACER}[0-9]{{4}}{_SPACER}[0-9])"
+    return [
+        f"{classes}(?:{number}|(?i:{rests}))",
+        rf"[@%;\\](?:(?<=@)|(?<=%)(?:(?:25)?40|{UNRESERVED})|(?<=\\)u0040|(?<=;) {_COOKIE_NAME}+=)",
+        *(f"(?i){re.escape(name)}" for name in sorted(names) if name.lower() not in usual),
+    ]
 
 
 PLAINLY_UNMASKED = rf"(?<![\w.+%~\\-])(?:{MOBILE}|{ID_NUMBER}|{EMAIL})(?![\w.+%~@\\-])"
