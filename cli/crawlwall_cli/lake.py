@@ -1,7 +1,6 @@
 """The commands that fill, tend and query the lake."""
 
 import sys
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -10,8 +9,6 @@ from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.text import printable
 from crawlwall.settings import load_settings
 from crawlwall_cli.terminal import out, say, warn
-
-COMMANDS: tuple[Callable[..., None], ...] = ()
 
 app = typer.Typer(no_args_is_help=True, help="Fill, tend and query the lake.")
 

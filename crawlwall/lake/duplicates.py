@@ -14,7 +14,8 @@ from crawlwall.model.lines import Outcome
 HORIZON = timedelta(days=7)
 """A copy that comes later than this after the first was stored is stored too."""
 
-Span = tuple[datetime, datetime]
+Span = tuple[int, int]
+"""The first and last time, in microseconds."""
 
 _MOST_SPANS = 32
 _PLACE = ["partition", "offset"]
@@ -31,7 +32,10 @@ def fingerprint() -> Column:
 
 def rivals(requests: DataFrame, spans: Iterable[Span], now: datetime) -> DataFrame:
     """Copies share their time, so only files and row groups that overlap the spans are read."""
-    within = (F.col("time").between(*span) for span in _merged(spans))
+    within = (
+        F.col("time").between(F.timestamp_micros(F.lit(first)), F.timestamp_micros(F.lit(last)))
+        for first, last in _merged(spans)
+    )
     recent = F.col("stored_at") >= now - HORIZON
     return requests.where(recent & reduce(or_, within, F.lit(False)))
 

@@ -3,11 +3,11 @@
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from py4j.protocol import Py4JJavaError
+from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -161,6 +161,12 @@ class Lake:
         return self._load(table)
 
     def _checked(self, table: Table, loaded: Any) -> Any:
+        path = self._jvm.org.apache.hadoop.fs.Path
+        if not path(loaded.location()).equals(path(self._folder(table))):
+            raise CrawlwallError(
+                f"the table {table.name} is at {loaded.location()}, but the setting lake_url "
+                f"says {self._root}. Give every job the same lake_url; a lake cannot be moved"
+            )
         if int(loaded.properties().get(_FORMAT) or 0) > FORMAT:
             raise CrawlwallError("a newer Crawlwall has upgraded the lake; upgrade this one too")
         return loaded
@@ -179,11 +185,15 @@ def open_lake(spark: SparkSession, settings: Settings) -> Iterator[Lake]:
             spark.conf.set(name, value)
         # A session would otherwise keep the first catalog that it knew by this name.
         _catalogs(spark).reset()
-        catalog = _catalog(spark)
-        yield Lake(spark, location(settings))
-        catalog.close()
-        for name in conf:
-            spark.conf.unset(name)
+        try:
+            catalog = _catalog(spark)
+            yield Lake(spark, location(settings))
+            catalog.close()
+        finally:
+            # If the JVM is gone, this must not hide the cause.
+            with suppress(Py4JError, ConnectionError):
+                for name in conf:
+                    spark.conf.unset(name)
 
 
 def _statistics(empty: DataFrame) -> Mapping[str, str]:

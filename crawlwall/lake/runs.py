@@ -108,7 +108,9 @@ class Runs:
                 last_received=connection.scalar(newest.limit(1))
                 or connection.scalar(select(func.min(runs.c.started_at)).where(before))
                 or run.started_at,
-                last_seen=dict(connection.execute(seen.group_by(servers.c.server)).tuples().all()),
+                last_seen={
+                    row[0]: row[1] for row in connection.execute(seen.group_by(servers.c.server))
+                },
             )
 
     def record(self, run: Run) -> None:
@@ -180,7 +182,7 @@ class Runs:
 @contextmanager
 def open_runs(settings: Settings) -> Iterator[Runs]:
     with closing(Database.at(settings.database_url())) as database:
-        RuleStore(database).version()  # Migrates.
+        RuleStore(database).prepare()
         yield Runs(database)
 
 

@@ -7,12 +7,14 @@ from pyspark.sql import functions as F
 
 from crawlwall.lake.duplicates import Span
 from crawlwall.logs.columns import before, from_micros
+from crawlwall.model.ingest import combined
 from crawlwall.model.lines import Outcome
 from crawlwall.model.quality import ServerProfile
 
 MOST_SERVERS = 2000
 
 _LONGEST_NAME = 200
+_YEAR_6500 = 2**57
 
 
 class Served(NamedTuple):
@@ -26,7 +28,8 @@ def served(lines: DataFrame) -> Served:
     """A log that names no server is taken to be its shipper's."""
     requests = lines.where(F.col("outcome").isin(Outcome.KEPT.value, Outcome.FILTERED.value))
     name = F.trim(F.left(F.coalesce("server", before(F.col("source"), "/")), F.lit(_LONGEST_NAME)))
-    time, received = F.unix_micros("time"), F.unix_micros("received")
+    # Some topics take a producer's word for the time, even beyond what Python and MySQL can hold.
+    time, received = F.unix_micros("time"), F.least(F.unix_micros("received"), F.lit(_YEAR_6500))
     delay, identified = (received - time) / 1e6, F.when(F.col("fingerprint").isNotNull(), time)
     # By day too, so that one line with a wild date does not stretch a span over the whole lake.
     rows = requests.groupBy(name.alias("server"), F.floor(time / 86_400e6)).agg(
@@ -40,13 +43,11 @@ def served(lines: DataFrame) -> Served:
         F.min(identified).alias("first"),
         F.max(identified).alias("last"),
     )
-    servers: dict[str, ServerProfile] = {}
-    spans = []
+    days, spans = [], []
     for row in rows.collect():
         times = {key: from_micros(row[key]) for key in ("first_received", "last_received")}
-        day = ServerProfile(**row.asDict() | times)
-        servers[day.server] = servers[day.server].plus(day) if day.server in servers else day
+        days.append(ServerProfile(**row.asDict() | times))
         if row.first is not None:
-            spans.append((from_micros(row.first), from_micros(row.last)))
-    busiest = sorted(servers.values(), key=lambda server: -server.requests)[:MOST_SERVERS]
+            spans.append((row.first, row.last))
+    busiest = sorted(combined(days), key=lambda server: -server.requests)[:MOST_SERVERS]
     return Served(busiest, spans)

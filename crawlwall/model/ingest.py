@@ -1,7 +1,7 @@
 """What an ingest run read and found. The lake and MySQL store these, so fields are only added."""
 
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
@@ -57,8 +57,8 @@ class Run(BaseModel):
         return sum(source.lines for source in self.sources)
 
     def add(self, sources: Iterable[SourceProfile], servers: Iterable[ServerProfile]) -> None:
-        self.sources = _combined([*self.sources, *sources], lambda each: each.source)
-        self.servers = _combined([*self.servers, *servers], lambda each: each.server)
+        self.sources = combined([*self.sources, *sources])
+        self.servers = combined([*self.servers, *servers])
 
 
 class History(BaseModel):
@@ -73,9 +73,10 @@ class History(BaseModel):
     """For each server, when the last run that had requests of it started."""
 
 
-def _combined(profiles: Iterable[_Profile], name: Callable[[_Profile], str]) -> list[_Profile]:
+def combined(profiles: Iterable[_Profile]) -> list[_Profile]:
+    """One for each name, in their order."""
     found: dict[str, _Profile] = {}
     for profile in profiles:
-        before = found.get(name(profile))
-        found[name(profile)] = before.plus(profile) if before else profile
-    return [found[key] for key in sorted(found)]
+        name = profile.source if isinstance(profile, SourceProfile) else profile.server
+        found[name] = found[name].plus(profile) if name in found else profile
+    return [found[name] for name in sorted(found)]

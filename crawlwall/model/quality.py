@@ -46,8 +46,8 @@ class SourceProfile(BaseModel):
         return sum(self.rejects.values())
 
     def plus(self, later: Self) -> Self:
-        ways = {"first": min, "last": max, "rejects": _summed}
-        return _merged(self, later, ways | dict.fromkeys(("source", "format", "lacks"), _former))
+        ways = {"first": min, "last": max, "rejects": _summed, "format": _both}
+        return _merged(self, later, ways | dict.fromkeys(("source", "lacks"), _former))
 
 
 class ServerProfile(BaseModel):
@@ -88,6 +88,10 @@ def _merged(one: _Model, other: _Model, ways: Mapping[str, Callable[..., Any]]) 
 
 def _former(one: Any, _: Any) -> Any:
     return one
+
+
+def _both(one: str, other: str) -> str:
+    return ", ".join(sorted({*one.split(", "), *other.split(", ")} - {""}))
 
 
 def _summed(one: Mapping[Reason, int], other: Mapping[Reason, int]) -> dict[Reason, int]:

@@ -18,7 +18,7 @@ def figures(profile: SourceProfile, *, streamed: bool = False) -> dict[str, int]
     """
     excused = set(VISITOR_MADE)
     # The rest of each cut body arrives as lines that may hold anything, perhaps in a later batch.
-    if profile.rejects.get(Reason.BROKEN_BODY) or (streamed and profile.format == "course"):
+    if profile.rejects.get(Reason.BROKEN_BODY) or (streamed and "course" in profile.format):
         excused = set(Reason)
     visitor_made = sum(profile.rejects.get(reason, 0) for reason in excused)
     unreadable = profile.quarantined - visitor_made

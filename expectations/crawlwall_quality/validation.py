@@ -10,6 +10,9 @@ from crawlwall_quality.checks import Definition
 from crawlwall_quality.deferred import deferred
 from crawlwall_quality.judging import Evaluation, Subjects
 
+# It logs 200 lines on import, and a trace for what it cannot evaluate, which `fault` reports.
+logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
+
 # Only expectations about distributions use these two, which take 1.6 s of a 5.1 s import.
 with deferred("altair", "scipy.stats"):
     import great_expectations as gx
@@ -21,9 +24,6 @@ with deferred("altair", "scipy.stats"):
     )
     from great_expectations.datasource.fluent.interfaces import Batch
     from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
-
-# It logs a trace for what it cannot evaluate; an evaluation's `fault` reports that instead.
-logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
 
 GX_VERSION = gx.__version__
 

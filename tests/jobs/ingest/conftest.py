@@ -1,0 +1,3 @@
+from tests.lake.conftest import site
+
+__all__ = ["site"]
