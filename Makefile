@@ -20,11 +20,11 @@ demo: ## Scan simulated traffic and say where the report is
 	$(BIN)/crawlwall simulate --out build/demo-logs/access.log --lines $(DEMO_LINES)
 	$(BIN)/crawlwall scan build/demo-logs/access.log --out build/demo
 
-up: ## Start MariaDB, Redis and Airflow on this machine
-	@scripts/setup.sh scan stack
-	$(BIN)/crawlwall up
+up: ## Start the whole stack on this machine; ARGS=--demo adds a site and visitors
+	@scripts/setup.sh scan stack $(if $(findstring --demo,$(ARGS)),demo)
+	$(BIN)/crawlwall up $(ARGS)
 
-down: ## Stop them, keeping their data
+down: ## Stop it, keeping its data
 	@if [ -x $(BIN)/crawlwall ]; then $(BIN)/crawlwall down; else echo 'Nothing was running.'; fi
 
 test: ## Run the tests; choose some with ARGS='tests/rules -k yaml'

@@ -2,7 +2,6 @@
 
 import time
 from contextlib import closing
-from itertools import count
 
 import httpx
 
@@ -22,13 +21,12 @@ def ask(stack, client, target="/"):
 
 
 def crawl_until_refused(stack, client):
-    deadline = time.monotonic() + 240
-    for page in count(1):
-        answer = ask(stack, client, f"/hotel/{page}")
-        if answer.status != 200:
-            return page, answer
+    deadline, page = time.monotonic() + 240, 1
+    while (answer := ask(stack, client, f"/hotel/{page}")).status == 200:
         assert time.monotonic() < deadline, stack.command("status").stdout
+        page += 1
         time.sleep(0.1 * (page > 100))
+    return page, answer
 
 
 def test_a_crawler_is_refused_a_visitor_is_served_and_an_unblock_holds(stack):
