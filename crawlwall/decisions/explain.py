@@ -31,7 +31,7 @@ class Explanation(Data):
     stopped: bool
     protections: list[str]
     decisions: list[Explained]
-    """On the address and on networks that hold it: the active ones first, then the newest."""
+    """The one asked for, those active on the address and its networks, then the last to end."""
 
 
 class Listing(NamedTuple):
@@ -45,15 +45,14 @@ def why(ledger: LedgerStore, text: str, site: str | None = None, ended: int = 5)
     with ledger.reading() as connection:
         in_force = ledger.in_force(connection)
         name = site_named(connection, in_force.rules, site)
-        if reference := rows.as_reference(text):
-            found = [by_reference(connection, reference)]
-            target = Target.parse(found[0].key)
-        else:
-            target = Target.parse(text)
-            theirs, active = touching(connection, target, name), Selection().at(now)
-            found = rows.newest(connection, theirs & active, None, "by_key")
-            found += rows.newest(connection, theirs & ~active, ended, "by_key")
-    explained = [_explained(each, target.cidr, in_force.protection, now) for each in found]
+        reference = rows.as_reference(text)
+        asked = [by_reference(connection, reference)] if reference else []
+        target = Target.parse(asked[0].key if asked else text)
+        theirs, active = _touching(connection, target, name), Selection().at(now)
+        current = rows.newest(connection, theirs & active, None, "by_key")
+        found = asked + [each for each in current if each not in asked]
+        found += rows.newest(connection, theirs & ~active, 0 if asked else ended, "by_key")
+    explained = [_explained(each, target.cidr, name, in_force.protection, now) for each in found]
     return Explanation(
         address=str(target),
         stopped=any(each.enforced for each in explained),
@@ -70,7 +69,8 @@ def active_decisions(ledger: LedgerStore, selection: Selection, limit: int) -> L
         index = "by_time" if sum(counts.values()) > 20_000 else "by_state"
         found = rows.newest(connection, selection.at(now), limit, index)
         protection = ledger.in_force(connection).protection
-    return Listing(counts, [_explained(each, each.key, protection, now) for each in found])
+    explained = [_explained(each, each.key, EVERY_SITE, protection, now) for each in found]
+    return Listing(counts, explained)
 
 
 def audit_trail(ledger: LedgerStore, limit: int, *, routine: bool = False) -> list[Change]:
@@ -87,14 +87,17 @@ def by_reference(connection: Connection, reference: str) -> Decision:
     raise CrawlwallError(f"no decision has the reference {reference}; it may be past its retention")
 
 
-def touching(connection: Connection, target: Target, site: str) -> Condition:
+def _touching(connection: Connection, target: Target, site: str) -> Condition:
     """Decisions on the target and on the networks that hold it, that apply to a site or any."""
     keys = d.key.in_([target.key, *target.networks(rows.prefixes(connection))])
     return keys if site == EVERY_SITE else keys & d.site.in_([site, EVERY_SITE])
 
 
-def _explained(decision: Decision, cidr: str, protection: Protection, now: datetime) -> Explained:
-    active, cover = decision.is_active(now), protection.cover(cidr, decision.site, now)
+def _explained(
+    decision: Decision, cidr: str, site: str, protection: Protection, now: datetime
+) -> Explained:
+    cover = protection.cover(cidr, site if decision.site == EVERY_SITE else decision.site, now)
+    active = decision.is_active(now)
     return Explained(
         **dict(decision),
         active=active,

@@ -36,7 +36,7 @@ class Blocked(NamedTuple):
 
 
 class Unblocked(NamedTuple):
-    count: int
+    lifted: int
     remaining: list[explain.Explained]
     """What still stops the address: decisions on its networks, or for every site."""
 

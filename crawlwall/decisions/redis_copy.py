@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from redis import Redis
-from sqlalchemy import Connection, case, func, literal_column, select, text
+from sqlalchemy import BigInteger, Connection, case, func, literal_column, select, text
 
 from crawlwall.decisions.rows import Condition, Selection, after, d, using
 from crawlwall.decisions.tables import audit
@@ -28,7 +28,7 @@ PAGE = 10_000
 _BUILDING = "building"
 _LAST_ID = 2**62
 _ENFORCED = Selection(states=[State.ENFORCED])
-_UNTIL_MS = literal_column("TIMESTAMPDIFF(MICROSECOND, '1970-01-01', until) DIV 1000")
+_UNTIL_MS = literal_column("TIMESTAMPDIFF(MICROSECOND, '1970-01-01', until) DIV 1000", BigInteger)
 
 
 def _script(body: str) -> str:

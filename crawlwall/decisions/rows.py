@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 from typing import Any, TypeVar
@@ -24,6 +24,7 @@ _IN_ROW = [column for column in decisions.c if column.key in Decision.model_fiel
 _IN_DETAIL = set(Grounds.model_fields)
 
 T = TypeVar("T")
+Query = TypeVar("Query", bound="Select[*tuple[Any, ...]]")
 Condition = ColumnElement[bool]
 d = decisions.c
 
@@ -118,9 +119,12 @@ def newest(
 
 
 def counts(connection: Connection, selection: Selection, now: datetime) -> dict[State, int]:
-    query = select(d.state, func.count()).where(selection.at(now)).group_by(d.state)
-    found = dict(connection.execute(using(query, "by_state")).all())
-    return {state: found.get(state, 0) for state in selection.states}
+    """A query for each state, which is quicker than grouping."""
+    query = using(select(func.count()).select_from(decisions), "by_state")
+    return {
+        state: connection.scalar(query.where(replace(selection, states=[state]).at(now))) or 0
+        for state in selection.states
+    }
 
 
 def after(column: ColumnElement[Any], value: Any, number: int) -> Condition:
@@ -128,7 +132,7 @@ def after(column: ColumnElement[Any], value: Any, number: int) -> Condition:
     return or_(column > value, and_(column == value, d.id > number))
 
 
-def using(query: Select[Any], index: str) -> Select[Any]:
+def using(query: Query, index: str) -> Query:
     return query.with_hint(decisions, f"FORCE INDEX ({index})")
 
 

@@ -30,6 +30,7 @@ _WAIT_SECONDS = 10
 _REST = 10
 """A failed Redis is left alone this many times as long as it took to fail."""
 _MAX_WHAT = 2000
+_STEP = 100_000
 
 log = logging.getLogger(__name__)
 
@@ -66,8 +67,13 @@ class Transaction:
         return max(last + 1, time.time_ns() // 1000)
 
     def update(self, where: Condition, **values: object) -> int:
-        changing = decisions.update().where(where).values(change=self.change, **values)
-        return self.connection.execute(changing).rowcount
+        """In steps that each end within the connection's timeout."""
+        changing = decisions.update().where(where, decisions.c.change != self.change)
+        step = changing.values(change=self.change, **values).with_dialect_options(mysql_limit=_STEP)
+        total = count = self.connection.execute(step).rowcount
+        while count == _STEP:
+            total += (count := self.connection.execute(step).rowcount)
+        return total
 
     def lift(self, where: Condition) -> int:
         return self.update(where, state=State.LIFTED.value, until=self.now)

@@ -167,8 +167,14 @@ def _waiting(
 ) -> dict[int, str]:
     """The ids and sites of the decisions to enforce: one for a key, if it has none in force."""
     keys = select(d.site, d.scope, d.key)
-    taken = set(map(tuple, connection.execute(keys.where(Selection([State.ENFORCED]).at(now)))))
-    found = connection.execute(keys.add_columns(d.id, d.action, d.until).where(selection.at(now)))
+    wanted = keys.add_columns(d.id, d.action, d.until).where(selection.at(now))
+    found = connection.execute(rows.using(wanted, "by_state")).all()
+    enforced = rows.using(keys, "by_key").where(Selection([State.ENFORCED]).at(now))
+    taken = {
+        tuple(row)
+        for some in rows.chunks(row[2] for row in found)
+        for row in connection.execute(enforced.where(d.key.in_(some)))
+    }
     protection, waiting = ledger.in_force(connection).protection, {}
     for site, scope, key, number, *_ in sorted(
         found, key=lambda row: (_STRENGTHS[row.action], row.until), reverse=True

@@ -1,10 +1,10 @@
 import pytest
 
-from crawlwall.decisions import manual
+from crawlwall.decisions import manual, store
 from crawlwall.decisions.explain import why
 from crawlwall.decisions.rows import Selection
 from crawlwall.model.errors import CrawlwallError
-from tests.decisions.desk import CRAWLER, HOUR, MINUTE, OTHER, finding, now
+from tests.decisions.desk import CRAWLER, HOUR, MINUTE, OTHER, crowd, finding, now
 from tests.rules.samples import filter_names
 
 
@@ -67,7 +67,7 @@ def test_unblocking_a_range_lifts_all_within_it(desk, network, inside, outside):
     kept = {block(desk, text).key for text in outside}
     for text in (network, *inside):
         block(desk, text)
-    assert unblock(desk, network).count == len(inside) + 1
+    assert unblock(desk, network).lifted == len(inside) + 1
     assert set(desk.stopped()) == kept
 
 
@@ -101,6 +101,28 @@ def test_allow_wins_over_a_block_until_it_is_removed(desk):
     manual.disallow(desk.ledger, CRAWLER, None, "ann", "")
     assert why(desk.ledger, CRAWLER).stopped
     assert desk.site.store.unpublished() == []
+
+
+def test_an_exemption_for_one_site_overrules_a_block_only_there(desk):
+    block(desk, CRAWLER)
+    manual.allow(desk.ledger, CRAWLER, None, "www.shop.example", "ann", "")
+    stopped = [why(desk.ledger, CRAWLER, site).stopped for site in ("shop", "blog", None)]
+    assert stopped == [False, True, True]
+
+
+def test_an_old_reference_shows_its_decision_and_what_stops_the_address_now(desk):
+    old = block(desk, CRAWLER)
+    unblock(desk, CRAWLER)
+    new = block(desk, CRAWLER)
+    explanation = why(desk.ledger, old.reference)
+    assert explanation.stopped
+    assert [each.reference for each in explanation.decisions] == [old.reference, new.reference]
+
+
+def test_lifting_goes_on_beyond_one_step(desk, monkeypatch):
+    monkeypatch.setattr(store, "_STEP", 2)
+    desk.record(*crowd(5))
+    assert manual.lift(desk.ledger, Selection(), "ann", "") == 5
 
 
 def test_an_exemption_ends_at_its_expiry(desk):

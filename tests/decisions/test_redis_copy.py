@@ -19,7 +19,7 @@ def small_pages(monkeypatch):
 
 
 def unblock(desk, key, ledger=None):
-    assert manual.unblock(ledger or desk.ledger, key, None, "ann", "").count
+    assert manual.unblock(ledger or desk.ledger, key, None, "ann", "").lifted
 
 
 def interrupt(monkeypatch, desk, script, action, skipping=0):

@@ -31,7 +31,7 @@ def upgrade() -> None:
         reference VARCHAR(32) NOT NULL,
         site VARCHAR(255) NOT NULL,
         scope VARCHAR(20) NOT NULL,
-        decided_key VARCHAR(255) NOT NULL,
+        decided_key VARCHAR(64) NOT NULL,
         prefix VARCHAR(5) COMMENT 'Of a network: IP version and length, such as 4/24',
         action VARCHAR(20) NOT NULL,
         state VARCHAR(20) NOT NULL,
@@ -45,7 +45,10 @@ def upgrade() -> None:
         change_id BIGINT NOT NULL COMMENT 'The row of ledger_audit that last changed it',
         UNIQUE KEY by_reference (reference),
         KEY by_key (decided_key, until),
-        KEY by_state (state, until, id, site, scope, decided_key, action, reference),
+        KEY by_state (
+            state, until, id, site, scope, decided_key, action, reference,
+            origin, policy, rule_set, decided_at
+        ) COMMENT 'Rebuilding Redis and counting read nothing else',
         KEY by_change (change_id),
         KEY by_prefix (prefix, until),
         KEY by_time (decided_at),
