@@ -7,6 +7,7 @@ with Nginx(tmp_path, BundleOptions.of(settings, events=tmp_path / "events")) as 
 import http.client
 import json
 import socket
+import time
 from typing import NamedTuple
 
 from benchmarks.nginx_process import NginxProcess, eventually
@@ -60,6 +61,12 @@ class Nginx(NginxProcess):
 
     def status(self):
         return json.loads(self.get("/crawlwall-status").text)
+
+    def catch_up(self):
+        """Waits for a sync that began after now, and for the workers to take up its rules."""
+        for _ in range(3):
+            now = time.time() * 1000
+            eventually(lambda now=now: self.status()["synced_at"] > now)
 
     def lines(self):
         """The whole lines of the event files."""

@@ -1,7 +1,7 @@
 """wrk on a small static file: bare nginx, with a million decisions, and with collection too.
 
 Each nginx has one worker, so wrk has the other core. Requests carry a browser's headers and come
-through a trusted proxy, from as many different clients as there are decisions. None is refused.
+through a trusted proxy, from as many clients and sessions as there are decisions. None is refused.
 """
 
 import json
@@ -48,7 +48,6 @@ _BROWSER = {
     "Accept-Language": "en-GB,en;q=0.9",
     "Accept-Encoding": "gzip, deflate, br, zstd",
     "Referer": f"https://{_SITE}/flights?from=CAN&to=PEK",
-    "Cookie": "theme=dark; JSESSIONID=5F1C0B7A9D3E48A6B2C4D6E8F0A1B3C5",
     "Sec-CH-UA": '"Chromium";v="140", "Not=A?Brand";v="24", "Google Chrome";v="140"',
     "Sec-CH-UA-Mobile": "?0",
     "Sec-CH-UA-Platform": '"Windows"',
@@ -65,7 +64,9 @@ function init()
 end
 function request()
     place = (place + 1) %% count
-    return head .. clients:sub(place * 16 + 1, place * 16 + 16) .. "\\r\\n\\r\\n"
+    return head .. clients:sub(place * 16 + 1, place * 16 + 16)
+        .. "\\r\\nCookie: theme=dark; JSESSIONID=5F1C0B7A9D3E48A6B2C4D6E8" .. place
+        .. "\\r\\n\\r\\n"
 end
 """
 

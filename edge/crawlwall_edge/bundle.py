@@ -65,7 +65,8 @@ def _settings(options: BundleOptions, redis: RedisLogin | None) -> dict[str, Any
             "site": options.site,
             "server": options.server,
             "redis": login and _present(login),
-            "shards": _SHARDS if options.enforce else 0,
+            "shards": _SHARDS,
+            "capacity": options.capacity,
             "events": str(options.events),
             "flume_positions": str(
                 options.flume_positions or options.events / "read-by-flume.json"

@@ -5,17 +5,17 @@ local ffi = require("ffi")
 ffi.cdef([[int crawlwall_inet_pton(int, const char *, void *) __asm__("inet_pton");]])
 
 local C, band, rshift = ffi.C, bit.band, bit.rshift
-local byte, char, find, match, sub = string.byte, string.char, string.find, string.match, string.sub
+local find, match, sub = string.find, string.match, string.sub
 local INET, INET6 = 2, 10
 local MAPPED = ("\0"):rep(10) .. "\255\255"
-local packed = ffi.new("char[16]")
+local packed, name = ffi.new("char[16]"), ffi.new("uint8_t[19]")
 
 local M = {}
 
 -- Nil for anything that is not an address.
 function M.parse(text)
     if C.crawlwall_inet_pton(INET, text, packed) == 1 then
-        return ffi.string(packed, 4)
+        return (ffi.string(packed, 4))
     elseif C.crawlwall_inet_pton(INET6, text, packed) == 1 then
         local bytes = ffi.string(packed, 16)
         return sub(bytes, 1, 12) == MAPPED and sub(bytes, 13) or bytes
@@ -33,11 +33,19 @@ function M.parse_decorated(text)
     return bare and M.parse(bare)
 end
 
--- Names the block of that prefix length around an address.
-function M.block(address, length)
+-- Names the block of that prefix length around an address. It gives bytes that last until the next
+-- call, and their number: a new Lua string would cost a request a tenth of a microsecond or more.
+function M.block_bytes(address, length)
     local whole = rshift(length, 3)
-    local rest = band(byte(address, whole + 1) or 0, rshift(0xFF00, band(length, 7)))
-    return char(#address, length, rest) .. sub(address, 1, whole)
+    ffi.copy(name + 2, address, #address)
+    name[0], name[1] = #address, length
+    name[2 + whole] = band(name[2 + whole], rshift(0xFF00, band(length, 7)))
+    return name, 3 + whole
+end
+
+function M.block(address, length)
+    local bytes, size = M.block_bytes(address, length)
+    return (ffi.string(bytes, size))
 end
 
 -- A client is an IPv4 address, or the /64 of an IPv6 one.

@@ -8,14 +8,20 @@ local settings = require("crawlwall.settings")
 
 local shared = ngx.shared.crawlwall_sync
 
-local function set_of(...)
+local function set_of(list)
     local set = {}
-    for _, list in ipairs({ ... }) do
-        for _, item in ipairs(list) do
-            set[item] = true
-        end
+    for _, item in ipairs(list) do
+        set[item] = true
     end
-    return next(set) and set or nil
+    return set
+end
+
+local function cookie_names(from_rules)
+    local names, taken = { unpack(settings.cookies) }, set_of(settings.cookies)
+    for _, name in ipairs(from_rules or {}) do
+        names[#names + 1] = not taken[name] and name or nil
+    end
+    return names
 end
 
 local function compile(given, pause)
@@ -25,7 +31,7 @@ local function compile(given, pause)
         prefixes = { [4] = prefixes["4"] or {}, [16] = prefixes["6"] or {} },
         proxies = proxies[1] and ranges.new(proxies, pause),
         shielded = ranges.new(given.shielded, pause),
-        cookies = set_of(given.cookies or {}, settings.cookies),
+        cookies = cookie_names(given.cookies),
         exemptions = {},
         secret_headers = {},
     }
@@ -35,7 +41,7 @@ local function compile(given, pause)
             path = entry.path and paths.pattern(entry.path),
             header = entry.header,
             sha256 = entry.sha256,
-            sites = set_of(entry.sites or {}),
+            sites = entry.sites and entry.sites[1] and set_of(entry.sites),
             expires = entry.expires or math.huge,
         }
         table.insert(config.exemptions, exemption)

@@ -3,18 +3,19 @@
 local cjson = require("cjson").new()
 local secrets = require("crawlwall.secrets")
 local settings = require("crawlwall.settings")
-local system = require("crawlwall.system")
 
 local find, gsub = string.find, string.gsub
-local REMOVED, MAX_DEPTH = "removed", 4
+local SEMICOLON, SPACE, EQUALS = 59, 32, 61
+local REMOVED, MAX_DEPTH = "removed", 5
 
 -- These are too short to count as the end of a longer name.
 local SHORT_NAME = "(?i:(?<![a-z0-9])(?:auth|pin|pw|sid|sig|session))"
 local NAME = "(?:" .. settings.secret_name .. "|" .. SHORT_NAME .. ")"
-local WEB_TOKEN = [[eyJ[\w-]{8,4096}+\.[\w-]++\.]]
+local WEB_TOKEN = [[(?<![\w-])eyJ[\w-]{8,}+\.[\w-]++\.]]
+local PATH_PARAMETER = ";([%w_-]+)=([%w_.!-]+)"
 local SECRET_NAME = NAME .. [[(?:\[\])?\s*+\z]]
 -- `code=CAN` is an airport, and `code=` with a long value is an OAuth login.
-local SECRET_WHEN_LONG, LONG = { code = true, key = true, ticket = true }, 16
+local SECRET_WHEN_LONG, LONG = [[(?i)(?:\A|[?;])(?:code|key|ticket)\z]], 16
 local SUSPECT = NAME .. "(?![a-z])|" .. WEB_TOKEN
     .. [[|(?i:(?<![a-z0-9])(?:code|key|ticket))\W{1,8}+[^&"<]{16}|://[^/?#@]*+@|\\u00]]
 
@@ -25,8 +26,10 @@ local function has(subject, pattern)
     return (start or problem) and true or false
 end
 
+-- HMAC through OpenSSL takes 2 microseconds. A digest cut to 64 bits cannot be extended either.
 function M.hash(value)
-    return system.hex(ngx.hmac_sha1(secrets.cookie_key, value):sub(1, 8))
+    local digest = ngx.sha1_bin(secrets.cookie_key .. value)
+    return (("%02x%02x%02x%02x%02x%02x%02x%02x"):format(digest:byte(1, 8)))
 end
 
 local function removed()
@@ -47,24 +50,37 @@ end
 
 local function is_secret(name, value)
     return has(name, SECRET_NAME)
-        or type(value) == "string" and #value >= LONG and SECRET_WHEN_LONG[name:lower()]
+        or type(value) == "string" and #value >= LONG and has(name, SECRET_WHEN_LONG)
 end
 
 local cleaned
 
+local function without_login(subject)
+    return (gsub(subject, "://[^/?#@]*@", "://"))
+end
+
+local function without_web_tokens(subject, hide)
+    return (ngx.re.gsub(subject, WEB_TOKEN .. [[[\w-]*+]], function(found)
+        return hide(found[0])
+    end, "jo")) or REMOVED
+end
+
+-- A URL or a document within a value, or further parameters after a `;` or `?`.
+local function cleaned_value(value, hide, depth)
+    local plain = find(value, "%", 1, true) and ngx.unescape_uri(value) or value
+    local inner = cleaned(plain, hide, depth + 1)
+    return inner == plain and value or plain == value and inner or ngx.escape_uri(inner)
+end
+
 local function cleaned_pairs(subject, hide, depth)
-    subject = gsub(subject, "://[^/?#@]*@", "://")
-    return (gsub(subject, "([^?&;#=]*)=([^&#]*)", function(name, value)
+    return (gsub(subject, "[^&#]+", function(pair)
+        local name, value = pair:match("^([^=]*)=(.*)")
+        if not name then
+            return find(pair, "%", 1, true) and cleaned_value(pair, hide, depth)
+        end
         local plain = ngx.unescape_uri(value)
-        if is_secret(ngx.unescape_uri(name), plain) then
-            return name .. "=" .. (value == "" and "" or hide(plain))
-        end
-        -- A URL or a document within a value, or further parameters after a `;` or `?`.
-        local bare = not find(value, "%", 1, true)
-        local inner = cleaned(bare and value or plain, hide, depth + 1)
-        if inner ~= value and inner ~= plain then
-            return name .. "=" .. (bare and inner or ngx.escape_uri(inner))
-        end
+        local secret = value ~= "" and is_secret(ngx.unescape_uri(name), plain)
+        return name .. "=" .. (secret and hide(plain) or cleaned_value(value, hide, depth))
     end))
 end
 
@@ -114,18 +130,23 @@ function cleaned(subject, hide, depth)
     elseif find(subject, "^%s*<") then
         return cleaned_xml(subject)
     end
-    subject = cleaned_pairs(subject, hide, depth)
-    return (ngx.re.gsub(subject, WEB_TOKEN .. [[[\w-]*+]], function(found)
-        return hide(found[0])
-    end, "jo")) or REMOVED
+    return without_web_tokens(cleaned_pairs(without_login(subject), hide, depth), hide)
 end
 
--- In a URL a secret becomes a keyed hash, so that different URLs stay different.
+local function hashed_parameter(name, value)
+    return is_secret(name, value) and ";" .. name .. "=" .. M.hash(value)
+end
+
+-- In a URL a secret becomes a keyed hash, so that different URLs stay different. The path keeps
+-- every `/`, `..` and escape, or a made-up secret could hide which page was asked for.
 function M.url(url)
-    if find(url, "=", 1, true) or find(url, "@", 1, true) or find(url, "eyJ", 1, true) then
-        return cleaned(url, M.hash, 1)
+    local possible = find(url, "=", 1, true) or find(url, "@", 1, true) or find(url, "eyJ", 1, true)
+    if not possible or not is_suspect(url) then
+        return url
     end
-    return url
+    local path, mark, query = url:match("^([^?#]*)([?#]?)(.*)")
+    path = gsub(find(path, "^/") and path or without_login(path), PATH_PARAMETER, hashed_parameter)
+    return without_web_tokens(path, M.hash) .. mark .. cleaned(query, M.hash, 1)
 end
 
 -- Only forms, JSON and XML can be searched, so any other body is left out.
@@ -138,17 +159,35 @@ function M.body(body, content_type)
     end
 end
 
+local function value_in(header, name, from)
+    local first, last = find(header, name, from, true)
+    if not first then
+        return nil
+    end
+    local before = first > 1 and header:byte(first - 1)
+    local starts = not before or before == SEMICOLON
+        or before == SPACE and header:byte(first - 2) == SEMICOLON
+    if starts and header:byte(last + 1) == EQUALS then
+        return header:sub(last + 2, (find(header, ";", last, true) or 0) - 1)
+    end
+    return value_in(header, name, last + 1)
+end
+
+local function hashed_cookies(header, names, place)
+    local name = names[place]
+    if not name then
+        return nil
+    end
+    local value, rest = value_in(header, name, 1), hashed_cookies(header, names, place + 1)
+    if not value or value == "" then
+        return rest
+    end
+    return name .. "=" .. M.hash(value) .. (rest and "; " .. rest or "")
+end
+
 -- `name=hash; name=hash`, for the first cookie of each of these names.
 function M.cookies(header, names)
-    local kept, seen = {}, {}
-    for item in header:gmatch("[^;]+") do
-        local name, value = item:match("^%s*([^=%s]*)=(.*)")
-        if names[name] and not seen[name] and value ~= "" then
-            seen[name] = true
-            kept[#kept + 1] = name .. "=" .. M.hash(value)
-        end
-    end
-    return kept[1] and table.concat(kept, "; ")
+    return hashed_cookies(header, names, 1)
 end
 
 return M

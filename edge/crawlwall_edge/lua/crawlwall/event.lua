@@ -16,17 +16,14 @@ local find, floor, json, sub, var = string.find, math.floor, text.json, string.s
 -- 8 KB is never cut, since its end decides which page it names.
 local SHORT, AGENT, COOKIES, REFERER = 256, 2048, 2048, 4096
 local FORWARDED, BODY, TARGET = 9000, 12288, 25000
-local MAX_BODY_BYTES = 65536
+local MAX_BODY_BYTES = 16384
 
 local BROWSER_HEADERS = {
     "accept", "accept-language", "accept-encoding", "sec-fetch-site", "sec-fetch-mode",
     "sec-fetch-dest", "sec-fetch-user", "sec-ch-ua", "sec-ch-ua-mobile", "sec-ch-ua-platform",
     "sec-purpose", "upgrade-insecure-requests", "x-requested-with", "cache-control",
 }
-local header_keys, body_patterns = {}, {}
-for place, name in ipairs(BROWSER_HEADERS) do
-    header_keys[place] = '"' .. name .. '":"'
-end
+local body_patterns = {}
 for place, pattern in ipairs(settings.body_paths) do
     body_patterns[place] = paths.pattern(pattern)
 end
@@ -39,6 +36,18 @@ local worker_id, requests = nil, 0
 local function put(key, value, limit)
     if value and value ~= "" then
         line:put(key, json(value, limit), '"')
+    end
+end
+
+local short = text.remembered(function(value) return (json(value, SHORT)) end)
+local agent = text.remembered(function(value) return (json(value, AGENT)) end)
+local page = text.remembered(function(url)
+    return (json(credentials.url(sub(url, 1, REFERER * 2)), REFERER))
+end)
+
+local function put_common(key, value, spelled)
+    if value and value ~= "" then
+        line:put(key, spelled(value), '"')
     end
 end
 
@@ -88,9 +97,10 @@ end
 local function put_browser_headers(headers)
     local opening = ',"headers":{'
     for place = 1, #BROWSER_HEADERS do
-        local value = header(headers, BROWSER_HEADERS[place])
+        local name = BROWSER_HEADERS[place]
+        local value = header(headers, name)
         if value then
-            line:put(opening, header_keys[place], json(value, SHORT), '"')
+            line:put(opening, '"', name, '":"', short(value), '"')
             opening = ","
         end
     end
@@ -110,27 +120,27 @@ function M.record()
     local exempt = rules.secret_headers[1] and take_secrets(rules, label, headers)
     local method, target = method_and_target()
     local content_type, referer = header(headers, "content-type"), header(headers, "referer")
-    local cookie = rules.cookies and header(headers, "cookie", "; ")
+    local cookie = rules.cookies[1] and header(headers, "cookie", "; ")
     local refusal = settings.enforce and ngx.status >= 403 and ngx.ctx.crawlwall
 
     line:reset():putf(
         '{"crawlwall":1,"id":"%s%012x","time":%d,"server":"%s","site":"%s","status":%d,'
             .. '"bytes":%s,"duration_ms":%d,"action":"%s"',
-        worker_id, requests, floor(now * 1000 + 0.5), server, json(label, SHORT), ngx.status,
+        worker_id, requests, floor(now * 1000 + 0.5), server, short(label), ngx.status,
         var.body_bytes_sent, math.max(floor((now - ngx.req.start_time()) * 1000 + 0.5), 0),
         refusal and refusal.action or "allow"
     )
     put(',"decision":"', refusal and refusal.reference, SHORT)
-    put(',"peer":"', var.remote_addr, SHORT)
+    line:put(',"peer":"', var.remote_addr, '"')
     put(',"forwarded":"', client.forwarded(rawget(headers, "x-forwarded-for")), FORWARDED)
-    put(',"host":"', var.host, SHORT)
-    put(',"method":"', method, SHORT)
+    put_common(',"host":"', var.host, short)
+    put_common(',"method":"', method, short)
     put(',"target":"', target and credentials.url(target), TARGET)
-    put(',"protocol":"', var.server_protocol, SHORT)
-    put(',"content_type":"', content_type, SHORT)
-    put(',"response_type":"', var.sent_http_content_type, SHORT)
-    put(',"referer":"', referer and credentials.url(sub(referer, 1, REFERER * 2)), REFERER)
-    put(',"user_agent":"', header(headers, "user-agent"), AGENT)
+    put_common(',"protocol":"', var.server_protocol, short)
+    put_common(',"content_type":"', content_type, short)
+    put_common(',"response_type":"', var.sent_http_content_type, short)
+    put_common(',"referer":"', referer, page)
+    put_common(',"user_agent":"', header(headers, "user-agent"), agent)
     put(',"cookie":"', cookie and credentials.cookies(cookie, rules.cookies), COOKIES)
     put(',"body":"', body_of(target, content_type), BODY)
     put_browser_headers(headers)

@@ -14,7 +14,7 @@ local state = ngx.shared.crawlwall_sync
 local CHANGES, DECISION = "crawlwall:1:changes", "crawlwall:1:d:"
 local SLICE = 1000
 -- Work that is not urgent waits this many times as long as it took.
-local SWEEP_REST, RETRY_REST = 100, 20
+local SWEEP_REST, FIRST_SWEEP_REST, RETRY_REST = 100, 5, 20
 
 -- Thrown when, during a wait, a reload has given the work to a new worker.
 local HANDED_OVER = {}
@@ -84,25 +84,27 @@ local function scan_slice(client, at)
     at.cursor = found[1] ~= "0" and found[1] or nil
 end
 
+local sweeps, sweep_at = 0, 0
+
 local function sweep_after_scan(at)
     at.complete = at.generation
     still_mine(store.sweep(at.unswept, at.complete))
-    at.unswept = at.unswept - 1
+    at.unswept, sweeps = at.unswept - 1, sweeps + 1
     if at.unswept == 0 then
         at.retry_at = ngx.now() + math.max(2, (ngx.now() - at.started) * RETRY_REST)
     end
 end
 
-local next_shard, sweep_at = 1, 0
-
 local function sweep_expired(at)
     ngx.update_time()
     local started = ngx.now()
     if started >= sweep_at then
-        still_mine(store.sweep(next_shard, at.complete))
+        still_mine(store.sweep(sweeps % settings.shards + 1, at.complete))
         ngx.update_time()
-        next_shard = next_shard % settings.shards + 1
-        sweep_at = ngx.now() + math.min((ngx.now() - started) * SWEEP_REST, 5)
+        sweeps = sweeps + 1
+        -- A worker's first round is hurried, since a reload has left the filter to be filled.
+        local rest = sweeps < settings.shards and FIRST_SWEEP_REST or SWEEP_REST
+        sweep_at = ngx.now() + (ngx.now() - started) * rest
     end
 end
 

@@ -9,9 +9,13 @@
 
 local addresses = require("crawlwall.address")
 local chores = require("crawlwall.chores")
+local ffi = require("ffi")
+local filter = require("crawlwall.filter")
 local settings = require("crawlwall.settings")
 
-local byte, format = string.byte, string.format
+ffi.cdef([[int32_t crawlwall_hash(const void *, size_t) __asm__("ngx_murmur_hash2");]])
+
+local C, format = ffi.C, string.format
 local state = ngx.shared.crawlwall_sync
 local LINE = "(%S+) (%a) (%d) (%d+) (%S+) (%d+)\n"
 local SCOPES = { client = "c", network = "n" }
@@ -28,17 +32,15 @@ end
 
 local M = {}
 
-local function shard_of(key)
-    local hash = 0
-    for place = 1, #key do
-        hash = (hash * 251 + byte(key, place)) % 65521
-    end
-    return hash % #shards + 1
+local function shard_of(key, size)
+    local hash = C.crawlwall_hash(key, size or #key)
+    return bit.band(hash, #shards - 1) + 1, hash
 end
 
--- The stronger of `best` and this site's decisions on the key.
-function M.strongest(key, site, best)
-    local value = shards[shard_of(key)]:get(key)
+-- The stronger of `best` and this site's decisions on the key, which is given as bytes.
+function M.strongest(best, site, key, size)
+    local number, hash = shard_of(key, size)
+    local value = filter.may_hold(number, hash) and shards[number]:get(ffi.string(key, size))
     if not value then
         return best
     end
@@ -86,13 +88,14 @@ function M.put(entry, value, generation)
         return true
     end
     local key, start = addresses.block(address, length), site .. " " .. SCOPES[scope] .. " "
-    local number = shard_of(key)
+    local number, hash = shard_of(key)
     local shard, line = shards[number], line_of(start, value, generation)
     local old, others, replaced = shard:get(key), "", 0
     if old then
         others, replaced = filtered(old, function(other) return other:sub(1, #start) ~= start end)
     end
     local new = others .. (line or "")
+    filter.add(number, hash)
     if not shard:safe_set(key, new ~= "" and new or nil) then
         -- The attempt has freed the old value, so that at least still fits.
         shard:safe_set(key, old)
@@ -107,7 +110,7 @@ end
 
 -- Drops from one shard what has expired or is from before that generation.
 function M.sweep(number, oldest_generation)
-    local shard, now, count = shards[number], ngx.now() * 1000, 0
+    local shard, now, count, hashes = shards[number], ngx.now() * 1000, 0, {}
     local function is_live(line)
         local _, _, _, ends, _, generation = line:match(LINE)
         local live = ends + 0 > now and generation + 0 >= oldest_generation
@@ -119,6 +122,9 @@ function M.sweep(number, oldest_generation)
         if dropped > 0 then
             shard:safe_set(key, lines ~= "" and lines or nil)
         end
+        if lines ~= "" then
+            hashes[#hashes + 1] = select(2, shard_of(key))
+        end
         if place % KEYS_A_SLICE == 0 then
             chores.pause()
             if not chores.are_mine() then
@@ -126,6 +132,7 @@ function M.sweep(number, oldest_generation)
             end
         end
     end
+    filter.replace(number, hashes)
     state:safe_set(count_keys[number], count)
     return true
 end

@@ -3,11 +3,11 @@
 local chores = require("crawlwall.chores")
 local cjson = require("cjson")
 local config = require("crawlwall.config")
-local follower = require("crawlwall.follower")
 local redis = require("crawlwall.redis")
 local settings = require("crawlwall.settings")
 local status = require("crawlwall.status")
 
+local follower = settings.enforce and require("crawlwall.follower")
 local state = ngx.shared.crawlwall_sync
 local REPORT_SECONDS, RETRY_SECONDS = 2, 1
 -- nginx frees a timer's memory only when it ends.
@@ -33,7 +33,7 @@ local function step(client)
     if epoch == ngx.null and settings.enforce then
         return false
     end
-    local behind = settings.enforce and follower.step(client, epoch)
+    local behind = follower and follower.step(client, epoch)
     if not behind and (config.digest or not settings.enforce) then
         state:safe_set("synced-at", math.floor(ngx.now() * 1000))
     end

@@ -24,8 +24,9 @@ unsigned char *crawlwall_sha256(const char *, size_t, char *) __asm__("SHA256");
 
 local C = ffi.C
 local APPEND, CREATE_NEW, SEEK_END, NO_SUCH_FILE = 0x401, 0xC0, 2, 2
--- Events hold raw data, so only the workers' user and group may read them.
-local FILE_MODE, FOLDER_MODE = tonumber("640", 8), tonumber("750", 8)
+-- Events hold raw data, so only the workers' user and group may read them. Flume, in that group,
+-- says in the folder how far it has read.
+local FILE_MODE, FOLDER_MODE = tonumber("640", 8), tonumber("770", 8)
 
 local M = {}
 

@@ -2,19 +2,23 @@
 
 local ffi = require("ffi")
 
-local byte, char, gsub, sub = string.byte, string.char, string.gsub, string.sub
+local C, char, gsub, sub = ffi.C, string.char, string.gsub, string.sub
+local REMEMBERED_VALUES, REMEMBERED_BYTES = 2000, 512
 local REPLACEMENT = "\239\191\189"
 -- A run of whole characters, or else a stray byte.
 local CHARACTERS = [[(?x) ( (?: [\xC2-\xDF] | \xE0[\xA0-\xBF] | \xED[\x80-\x9F]
     | (?: [\xE1-\xEC\xEE\xEF] | \xF0[\x90-\xBF] | [\xF1-\xF3][\x80-\xBF] | \xF4[\x80-\x8F] )
       [\x80-\xBF] ) [\x80-\xBF] ){1,64}+ | [\x80-\xFF] ]]
 
-local ESCAPES, special = { ['"'] = '\\"', ["\\"] = "\\\\" }, ffi.new("uint8_t[256]")
-for code = 0, 255 do
+ffi.cdef([[size_t crawlwall_strspn(const char *, const char *) __asm__("strspn");]])
+
+local ESCAPES, PLAIN = { ['"'] = '\\"', ["\\"] = "\\\\" }, ""
+for code = 0, 127 do
     if code < 32 or code == 127 then
         ESCAPES[char(code)] = ("\\u%04x"):format(code)
+    elseif not ESCAPES[char(code)] then
+        PLAIN = PLAIN .. char(code)
     end
-    special[code] = (code > 127 or ESCAPES[char(code)]) and 1 or 0
 end
 
 local M = {}
@@ -37,14 +41,6 @@ function M.decoded(text)
     return (gsub(text, "%%(%x%x)", from_hex))
 end
 
-local function is_plain(text)
-    local found = 0
-    for place = 1, #text do
-        found = found + special[byte(text, place)]
-    end
-    return found == 0
-end
-
 local function escaped(text)
     return (gsub(M.valid(text), '[%c"\\]', ESCAPES))
 end
@@ -54,7 +50,7 @@ function M.json(text, limit)
     if #text > limit then
         text = sub(text, 1, limit)
     end
-    if is_plain(text) then
+    if C.crawlwall_strspn(text, PLAIN) == #text then
         return text
     end
     local json = escaped(text)
@@ -63,6 +59,24 @@ function M.json(text, limit)
         json = escaped(text)
     end
     return json
+end
+
+-- `make`, with its last answers remembered. For values that many requests share.
+function M.remembered(make)
+    local answers, count = {}, 0
+    return function(text)
+        local answer = answers[text]
+        if not answer then
+            answer = make(text)
+            if #text <= REMEMBERED_BYTES then
+                if count == REMEMBERED_VALUES then
+                    answers, count = {}, 0
+                end
+                answers[text], count = answer, count + 1
+            end
+        end
+        return answer
+    end
 end
 
 return M

@@ -7,7 +7,16 @@ local exemptions = require("crawlwall.exemptions")
 local ranges = require("crawlwall.ranges")
 local store = require("crawlwall.store")
 
-local block, strongest = addresses.block, store.strongest
+local block, strongest = addresses.block_bytes, store.strongest
+
+local function among_networks(address, lengths, place, site, decision)
+    local length = lengths[place]
+    if not length then
+        return decision
+    end
+    decision = strongest(decision, site, block(address, length))
+    return among_networks(address, lengths, place + 1, site, decision)
+end
 
 return function()
     local rules = config.current
@@ -16,14 +25,9 @@ return function()
         return nil
     end
     local label = client.label()
-    local site, own = rules.sites[label] or label, addresses.client_length(address)
-    local decision = strongest(block(address, own), site, nil)
-    local lengths = rules.prefixes[#address]
-    for place = 1, #lengths do
-        if lengths[place] ~= own then
-            decision = strongest(block(address, lengths[place]), site, decision)
-        end
-    end
+    local site = rules.sites[label] or label
+    local decision = strongest(nil, site, block(address, addresses.client_length(address)))
+    decision = among_networks(address, rules.prefixes[#address], 1, site, decision)
     -- Nearly every request has ended above, so the dearer questions come last.
     if decision
         and not ngx.is_subrequest

@@ -1,0 +1,68 @@
+"""Spark and nginx, held to one file of cases.
+
+A `client_key` of null is a proxy that named nobody. A `path` of null is a target that servers read
+in different ways, which nginx must therefore not exempt.
+"""
+
+import json
+from pathlib import Path
+
+from pyspark.sql import functions as F
+
+from crawlwall.cleaning.paths import with_path
+from crawlwall.logs.addresses import network_key
+from crawlwall.logs.client import with_client
+from tests.edge.redis_server import value
+
+VECTORS = json.loads(Path(__file__).with_name("vectors.json").read_text("utf-8"))
+CLIENTS, PATHS, PROXIES = VECTORS["clients"], VECTORS["paths"], VECTORS["trusted_proxies"]
+
+
+def test_spark_derives_the_keys(spark):
+    rows = [(case["peer"], case["forwarded"]) for case in CLIENTS]
+    frame = with_client(spark.createDataFrame(rows, "peer string, forwarded string"), PROXIES)
+    networks = F.array(*(network_key(F.col("client_key"), *each) for each in VECTORS["prefixes"]))
+    found = frame.localCheckpoint().select("client_key", networks, "shield").collect()
+
+    assert [(None, []) if shield else (key, blocks) for key, blocks, shield in found] == [
+        (case["client_key"], case["networks"]) for case in CLIENTS
+    ]
+
+
+def test_spark_derives_the_paths(spark):
+    cases = [case for case in PATHS if case["path"]]
+    frame = with_path(spark.createDataFrame([(case["target"],) for case in cases], "target string"))
+
+    assert [row.path for row in frame.collect()] == [case["path"] for case in cases]
+
+
+def test_nginx_derives_the_keys(redis, start):
+    def keys(case):
+        return [case["client_key"], *case["networks"]] if case["client_key"] else [None] * 3
+
+    def key_refused(nginx, case, by_reference):
+        forwarded = {"X-Forwarded-For": case["forwarded"]} if case["forwarded"] else {}
+        reply = nginx.get(client=case["peer"], headers=forwarded)
+        return reply.status == 403 and by_reference[reply.text.split("code>")[1].rstrip("</")]
+
+    redis.rebuild()
+    nginx = start(redis)
+    prefixes = dict(zip("46", zip(*VECTORS["prefixes"], strict=True), strict=True))
+    for place, scope in enumerate(["client", "network", "network"]):
+        wanted = [keys(case)[place] or False for case in CLIENTS]
+        by_reference = {f"R{n}": key for n, key in enumerate({*filter(None, wanted), "10.0.0.1"})}
+        entries = {f"shop {scope} {key}": value(reference=r) for r, key in by_reference.items()}
+        redis.rebuild(entries, trusted_proxies=PROXIES, prefixes=prefixes)
+        nginx.catch_up()
+
+        assert [key_refused(nginx, case, by_reference) for case in CLIENTS] == wanted
+
+
+def test_nginx_exempts_a_page_and_nothing_under_its_name(redis, start):
+    exemptions = [{"path": VECTORS["exempt_path"]}]
+    redis.rebuild({"shop client 198.51.100.7": value()}, exemptions=exemptions)
+    nginx = start(redis)
+
+    statuses = {case["target"]: nginx.get(case["target"], "198.51.100.7").status for case in PATHS}
+
+    assert statuses == {case["target"]: 404 if case["exempt"] else 403 for case in PATHS}
