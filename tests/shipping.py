@@ -77,10 +77,15 @@ class Topic:
         self.consumer.assign([TopicPartition(name, each, OFFSET_BEGINNING) for each in partitions])
         self.messages = []
 
+    def read(self):
+        """Some more, if there are any. Returns how many it has."""
+        self.messages += [each for each in self.consumer.consume(10_000, 0.05) if not each.error()]
+        return len(self.messages)
+
     def lines(self, category):
         """How often each line has arrived so far."""
-        while batch := self.consumer.consume(10_000, 0.05):
-            self.messages += [message for message in batch if not message.error()]
+        while len(self.messages) < self.read():
+            pass
         header = ("category", category.encode())
         return Counter(each.value() for each in self.messages if header in (each.headers() or ()))
 

@@ -56,30 +56,60 @@ restore_positions() {
     done
 }
 
-# catch_up CATEGORY PATH: Flume would never read the end of a log that was renamed while it was down.
-catch_up() {
-    local positions=positions/$1.json rotated inode
-    [[ -f $positions && $2 != *\** ]] || return 0
-    for rotated in "$2"[._-]*; do
-        [[ $rotated =~ \.(gz|bz2|xz|zst|zip)$ || $rotated -ef $2 ]] && continue
-        inode=$(stat -c %i "$rotated")
-        if [[ $(<"$positions") =~ \"inode\":$inode,\"pos\":([0-9]+) ]]; then
-            tail -c "+$((BASH_REMATCH[1] + 1))" "$rotated" | draft "$1" && enqueue
-            echo '[]' | tee "$positions" >"$positions.kept"
-        fi
-    done
+# matches PATH: sets `files` to those that a log's path names.
+matches() {
+    local name=${1##*/}
+    files=("$1")
+    [[ $name != *\** ]] || files=("${1%/*}"/"${name%%\**}"*"${name##*\*}")
 }
 
-# aliases PATH: as alternatives of a regular expression, the links among a pattern's files that
-# lead to another of them. Flume would send a file with two names again at every look.
-aliases() {
-    local name=${1##*/} link file matches=()
-    for file in "${1%/*}"/"${name%%\**}"*"${name##*\*}"; do matches+=("$file"); done
-    for link in "${matches[@]}"; do
-        [[ -L $link ]] || continue
-        for file in "${matches[@]}"; do
-            [[ -L $file || ! $file -ef $link ]] || printf '|\\Q%s\\E' "${link##*/}"
+# send_rest CATEGORY FILE: queues what Flume has not read of a file that it was tailing.
+send_rest() {
+    local positions=positions/$1.json text inode size
+    [[ -f $positions && -f $2 && -r $2 ]] || return 0
+    text=$(<"$positions") inode=$(stat -Lc %i "$2") size=$(stat -Lc %s "$2")
+    [[ $text =~ (\"inode\":$inode,\"pos\":)([0-9]+) ]] && ((BASH_REMATCH[2] < size)) || return 0
+    tail -c "+$((BASH_REMATCH[2] + 1))" "$2" | head -c "$((size - BASH_REMATCH[2]))" | draft "$1"
+    enqueue
+    echo "${text/"${BASH_REMATCH[0]}"/"${BASH_REMATCH[1]}$size"}" | tee "$positions" >"$positions.kept"
+}
+
+# catch_up CATEGORY PATH: sends what Flume never would.
+catch_up() {
+    local file files
+    # The end of a log that was renamed while Flume was down.
+    for file in "$2"[._-]*; do
+        [[ $file =~ \.(gz|bz2|xz|zst|zip)$ || $file -ef $2 ]] || send_rest "$1" "$file"
+    done
+    # It reads a line whole, so one that was too long for its heap would end it again.
+    [[ -e out-of-memory ]] || return 0
+    matches "$2"
+    for file in "${files[@]}"; do send_rest "$1" "$file"; done
+}
+
+# Sets `aliases` to the links among a pattern's files that lead to another of them, as regular
+# expressions. Flume would send a file with two names again at every look.
+find_aliases() {
+    local path link file files
+    aliases=()
+    for path in "${paths[@]}"; do
+        matches "$path"
+        for link in "${files[@]}"; do
+            [[ -L $link ]] || continue
+            for file in "${files[@]}"; do
+                [[ -L $file || ! $file -ef $link ]] || aliases+=("\\Q${link##*/}\\E")
+            done
         done
+    done
+}
+stop_at_a_new_alias() {
+    local alias
+    find_aliases
+    for alias in "${aliases[@]}"; do
+        if [[ $ALIASES != *"$alias"* ]]; then
+            echo "A new link gives a log two names. Start Flume again, and it will ignore it." >&2
+            kill $$
+        fi
     done
 }
 
@@ -107,12 +137,13 @@ take_spool() {
 }
 
 restore_positions
-ALIASES=
 for index in "${!paths[@]}"; do
     catch_up "${categories[index]}" "${paths[index]}"
     [[ ${categories[index]} != events ]] || events=${paths[index]%/*}
-    [[ ${paths[index]} != *\** ]] || ALIASES+=$(aliases "${paths[index]}")
 done
+rm -f out-of-memory
+find_aliases
+ALIASES=$(printf '|%s' "${aliases[@]}")
 [[ -z $spool ]] || mkdir -p "$spool"/sending
 
 # Beside Flume, which takes over this script's process id, and for as long as it runs.
@@ -121,6 +152,7 @@ done
     declare -A kept
     while kill -0 $$ 2>/dev/null; do
         keep_positions
+        stop_at_a_new_alias
         [[ -z $spool ]] || take_spool
         sent=(queue/*/)
         ((${#sent[@]} == 0)) || rmdir --ignore-fail-on-non-empty "${sent[@]}"
@@ -129,8 +161,9 @@ done
 ) &
 
 echo $$ >pid
-export ALIASES="(?!)$ALIASES" SHIPPING_HOST=${HOSTNAME,,}
+export ALIASES SHIPPING_HOST=${HOSTNAME,,}
 exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xms32m -Xmx512m "${java_options[@]}" \
+    -XX:OnOutOfMemoryError='touch out-of-memory' \
     -Dlog4j2.configurationFile=bundle/log4j2.properties -cp 'bundle/jars/*' \
     org.apache.flume.node.Application --name crawlwall --no-reload-conf \
     --conf-file bundle/flume.properties

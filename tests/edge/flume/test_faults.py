@@ -16,6 +16,11 @@ def log(tmp_path):
     return tmp_path / "access.log"
 
 
+def read_so_far(agent):
+    kept = agent.state / "positions" / "shop.json.kept"
+    return kept.exists() and json.loads(kept.read_text())[0]["pos"]
+
+
 def test_a_kill_that_empties_the_position_file_and_a_rotation_meanwhile_change_nothing(
     kafka_settings, tmp_path, log
 ):
@@ -24,10 +29,9 @@ def test_a_kill_that_empties_the_position_file_and_a_rotation_meanwhile_change_n
     append(log, *lines[:100])
     with Agent(tmp_path / "flume") as agent, Topic(settings) as topic:
         topic.wait_for("shop", lines[:100])
-        kept = agent.state / "positions" / "shop.json.kept"
-        eventually(lambda: kept.exists() and json.loads(kept.read_text())[0]["pos"])
+        eventually(lambda: read_so_far(agent))
         agent.kill()
-        kept.with_suffix("").write_text("")
+        (agent.state / "positions" / "shop.json").write_text("")
         append(log, *lines[100:200])
         log.rename(tmp_path / "access.log.1")
         append(log, *lines[200:])
@@ -57,6 +61,32 @@ def test_a_buffer_that_fills_while_kafka_is_away_loses_and_repeats_nothing(
             assert settings.secret("kafka-password") not in agent.log.read_text()
     finally:
         stack.down()
+
+
+def test_a_line_too_long_for_the_heap_costs_one_restart(kafka_settings, tmp_path, log, monkeypatch):
+    settings = with_new_topic(kafka_settings)
+    write_agent(tmp_path / "flume", settings, [Log("shop", log)])
+    append(log, b"before")
+    monkeypatch.setenv("_JAVA_OPTIONS", "-Xmx32m")
+    with Agent(tmp_path / "flume") as agent, Topic(settings) as topic:
+        eventually(lambda: read_so_far(agent))
+        append(log, b"\0" * 33_000_000, b"after")
+        assert agent.process.wait(300)
+        agent.start()
+        topic.wait_for("shop", [b"after"])
+        append(log, b"later")
+        arrived = topic.wait_for("shop", [b"later"])
+    assert sorted(map(len, arrived.elements())) == [5, 5, 6, config.CUT_AT]
+
+
+def test_a_new_link_to_a_tailed_file_stops_flume_from_sending_it_for_ever(kafka_settings, tmp_path):
+    write_agent(tmp_path / "flume", kafka_settings, [Log("shop", tmp_path / "*.log")])
+    (tmp_path / "monday.log").touch()
+    with Agent(tmp_path / "flume") as agent:
+        eventually((agent.state / "pid").exists)
+        (tmp_path / "current.log").symlink_to("monday.log")
+        agent.process.wait(60)
+        assert "two names" in agent.log.read_text()
 
 
 def test_a_relay_serves_only_the_agents_it_was_told_of(kafka_settings, tmp_path, log):
