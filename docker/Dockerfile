@@ -27,6 +27,6 @@ USER 10001
 WORKDIR /home/crawlwall
 VOLUME /data
 
-HEALTHCHECK --interval=30s --timeout=30s --start-period=5m \
+HEALTHCHECK --interval=30s --timeout=30s --start-period=10m \
     CMD ["python", "-m", "crawlwall_cli.stack.container", "check"]
 ENTRYPOINT ["python", "-m", "crawlwall_cli.stack.container", "run"]
