@@ -14,7 +14,7 @@ _AS_FLUME = {"acks": "all", "compression.type": "lz4", "linger.ms": 20, "batch.s
 class Filler:
     def __init__(self, settings: Settings, host: str = "web-1") -> None:
         self._topic = settings.kafka_topic
-        self._headers = [("host", host.encode()), ("category", b"events")]
+        self._headers: dict[str, str | bytes | None] = {"host": host, "category": "events"}
         self._failures: list[object] = []
         reports = {"delivery.report.only.error": True, "on_delivery": self._failed}
         self._producer = Producer({**client_config(settings), **_AS_FLUME, **reports})

@@ -53,7 +53,7 @@ def run(bench: Bench) -> Iterator[Figure]:
             backlog = ingest(bench.lines)
             bare = measure([sys.executable, "-c", _BARE_READ], environment)
             small, idle = ingest(SMALL), ingest(0)
-            counting = [CRAWLWALL, "lake", "sql", _COUNT]
+            counting = [str(CRAWLWALL), "lake", "sql", _COUNT]
             answer = subprocess.run(counting, env=environment, capture_output=True, text=True)
         finally:
             stack.down()

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from crawlwall.kafka import client_config, servers
 from crawlwall.model.errors import CrawlwallError
@@ -30,22 +30,25 @@ def describe(settings: Settings) -> Topic:
     from confluent_kafka import IsolationLevel, KafkaException, TopicCollection, TopicPartition
     from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
-    name, errors = settings.kafka_topic, []  # type: ignore[var-annotated]
-    silent = logging.Logger("kafka", logging.CRITICAL + 1)
-
-    def offsets(spec: OffsetSpec) -> dict[int, int]:
-        asked = {TopicPartition(name, partition.id): spec for partition in found.partitions}
-        answers = admin.list_offsets(
-            asked, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=_TIMEOUT
-        )
-        return {where.partition: answer.result().offset for where, answer in answers.items()}
-
-    admin = None
+    name, admin, specs = settings.kafka_topic, None, cast(Any, OffsetSpec)
+    errors: list[Any] = []
+    config: dict[str, Any] = {**client_config(settings), "error_cb": errors.append}
     try:
-        admin = AdminClient({**client_config(settings), "error_cb": errors.append}, logger=silent)
+        admin = AdminClient(config, logger=logging.Logger("kafka", logging.CRITICAL + 1))
         asked = admin.describe_topics(TopicCollection([name]), request_timeout=_TIMEOUT)
         found = asked[name].result()
-        starts, ends = offsets(OffsetSpec.earliest()), offsets(OffsetSpec.latest())
+        answers = [
+            admin.list_offsets(
+                {TopicPartition(name, partition.id): spec for partition in found.partitions},
+                isolation_level=IsolationLevel.READ_COMMITTED,
+                request_timeout=_TIMEOUT,
+            )
+            for spec in (specs.earliest(), specs.latest())
+        ]
+        starts, ends = (
+            {where.partition: answer.result().offset for where, answer in each.items()}
+            for each in answers
+        )
     except KafkaException as error:
         if admin is not None:
             admin.poll(0)

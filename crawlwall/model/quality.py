@@ -2,7 +2,7 @@
 
 import operator
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from functools import reduce
 from typing import Any, Self, TypeVar
@@ -46,8 +46,8 @@ class SourceProfile(BaseModel):
         return sum(self.rejects.values())
 
     def plus(self, later: Self) -> Self:
-        ways = {"first": min, "last": max, "rejects": _summed, "format": _both}
-        return _merged(self, later, ways | dict.fromkeys(("source", "lacks"), _former))
+        ways = {"source": _former, "lacks": _former, "rejects": _summed, "format": _both}
+        return _merged(self, later, {**ways, "first": min, "last": max})
 
 
 class ServerProfile(BaseModel):
@@ -77,8 +77,8 @@ class ServerProfile(BaseModel):
         return _merged(self, later, {"server": _former, **least, **most})
 
 
-def _merged(one: _Model, other: _Model, ways: Mapping[str, Callable[..., Any]]) -> _Model:
-    """Fields without a way of their own are added."""
+def _merged(one: _Model, other: _Model, ways: Mapping[str, Any]) -> _Model:
+    """Each field by its function of two values. Those without one are added."""
     fields = {}
     for name, value in one:
         known = [each for each in (value, getattr(other, name)) if each is not None]
