@@ -63,6 +63,10 @@ def test_the_report_wants_the_login_and_a_run_that_exists(stack, run):
     assert stack.api.get("/crawlwall/ingests/no-such-run").status_code == 404
 
 
+def test_spark_leaves_no_folder_where_it_ran(stack, run):
+    assert list(stack.settings.home.parent.rglob("spark-warehouse")) == []
+
+
 def test_its_spark_yields_to_the_live_job(run):
     assert run.priorities
     assert min(run.priorities) > os.nice(0)

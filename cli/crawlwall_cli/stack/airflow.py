@@ -121,7 +121,7 @@ class Airflow(Service):
             # A due task can start before the API server does, and on two busy cores a first
             # answer took over 10 s. With the defaults, such a task failed.
             "workers__execution_api_timeout": "30",
-            "workers__execution_api_retries": "8",
+            "workers__execution_api_retries": "10",
             # The DAGs change only with an upgrade, and `up` reads them itself.
             "dag_processor__min_file_process_interval": "3600",
             "dag_processor__parsing_processes": "1",

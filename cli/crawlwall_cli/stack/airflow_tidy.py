@@ -15,15 +15,17 @@ _FIRST_SECONDS = 900
 _TABLES = "dag_run,task_instance,task_instance_history,xcom,asset_event,log,job"
 
 
-def tidy(home: Path, before: datetime) -> None:
-    for folder, _, names in os.walk(home / "logs", topdown=False):
-        was_idle = Path(folder).stat().st_mtime < before.timestamp()
-        for path in (Path(folder, name) for name in names):
-            if path.lstat().st_mtime < before.timestamp():
-                path.unlink()
-                was_idle = True
-        if was_idle and not any(Path(folder).iterdir()):
-            Path(folder).rmdir()
+def remove_logs(logs: Path, before: datetime) -> None:
+    # Listed first, since a removal renews the folder's time.
+    old = [path for path in logs.rglob("*") if path.lstat().st_mtime < before.timestamp()]
+    for path in sorted(old, reverse=True):
+        if path.is_symlink() or not path.is_dir():
+            path.unlink()
+        elif not any(path.iterdir()):
+            path.rmdir()
+
+
+def remove_runs(before: datetime) -> None:
     clean = ("db", "clean", "--yes", "--skip-archive", "--tables", _TABLES)
     # In small batches, since SQLite has one writer at a time.
     limits = ("--batch-size", "500", "--clean-before-timestamp", before.isoformat())
@@ -33,5 +35,7 @@ def tidy(home: Path, before: datetime) -> None:
 if __name__ == "__main__":
     time.sleep(_FIRST_SECONDS)
     while True:
-        tidy(Path(os.environ["AIRFLOW_HOME"]), datetime.now(UTC) - KEPT)
+        oldest = datetime.now(UTC) - KEPT
+        remove_logs(Path(os.environ["AIRFLOW_HOME"], "logs"), oldest)
+        remove_runs(oldest)
         time.sleep(_EVERY_SECONDS)

@@ -5,6 +5,7 @@ import sys
 import sysconfig
 from collections.abc import Sequence
 from importlib.resources import files
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
@@ -63,4 +64,7 @@ class SparkJobOperator(SparkSubmitOperator):
             # A service manager starts workers without activating their environment.
             PATH=os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")]),
         )
-        super().execute(context)
+        # Spark would make this folder wherever the worker happens to run.
+        with TemporaryDirectory(prefix="crawlwall-") as unused:
+            self.conf["spark.sql.warehouse.dir"] = unused
+            super().execute(context)

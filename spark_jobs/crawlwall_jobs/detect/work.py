@@ -118,7 +118,8 @@ def outlook(settings: Settings) -> Outlook:
         near = (runs.c.started_at > work.now - longest) | (runs.c.last_batch > work.done.batch)
         with database.connect() as connection:
             messages = connection.scalar(select(func.sum(runs.c.messages)).where(near))
-        return Outlook(work.reason, int(messages or 0))
+        # The first ingest stores a batch even when the topic is empty.
+        return Outlook(work.reason if messages or work.done.batch else None, int(messages or 0))
 
 
 def _ending(window: Window, after: int, up_to: int) -> range:
