@@ -40,9 +40,13 @@ _BUFFER: Component = {
 # A sink that finds the buffer empty sleeps 1 s, then 2 and so on up to 5, and no setting changes
 # that. So it takes turns with `pause`, which waits for a tick: lines gather meanwhile, and each
 # tick resets the sleep to 1 s. `spare` takes every other tick, so that none pile up.
-_PACING = {
-    "sources.clock": {"type": "org.apache.flume.source.StressSource", "channels": "ticks"}
-    | {"size": 1, "maxEventsPerSecond": 12},
+_PACING: dict[str, Component] = {
+    "sources.clock": {
+        "type": "org.apache.flume.source.StressSource",
+        "channels": "ticks",
+        "size": 1,
+        "maxEventsPerSecond": 12,
+    },
     "channels.ticks": {"type": "memory", "capacity": 100, "transactionCapacity": 1},
     "sinks.pause": {"type": "null", "channel": "ticks", "batchSize": 1},
     "sinks.spare": {"type": "null", "channel": "ticks", "batchSize": 1},
