@@ -12,7 +12,8 @@ KEPT = timedelta(days=7)
 _EVERY_SECONDS = 6 * 3600
 # Not while the stack starts, when the cores have better things to do.
 _FIRST_SECONDS = 900
-_TABLES = "dag_run,task_instance,task_instance_history,xcom,asset_event,log,job"
+# Airflow also cleans the tables that depend on these.
+_TABLES = "dag_run,asset_event,log,job"
 
 
 def remove_logs(logs: Path, before: datetime) -> None:
