@@ -75,7 +75,9 @@ def test_state_lies_where_it_belongs_and_is_private(plain):
     home = plain.settings.home
     assert [path.name for path in home.parent.parent.iterdir()] == [home.parent.name]
     assert {path.name for path in (home / "airflow").iterdir() if path.is_dir()} == {"logs"}
-    assert {path.stat().st_mode & 0o077 for path in [home, *home.iterdir()]} == {0}
+    # The lake, which may lie elsewhere, closes the folder of each table instead.
+    ours = [home, *(path for path in home.iterdir() if path.name != "lake")]
+    assert {path.stat().st_mode & 0o077 for path in ours} == {0}
 
 
 def test_status_lists_each_service_without_its_password(plain):
