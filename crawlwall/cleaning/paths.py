@@ -18,12 +18,13 @@ def with_path(requests: DataFrame) -> DataFrame:
 
 
 def has_one_path() -> Column:
-    """False for `/a.css;%2f..%2fsearch`, which is one page to nginx and another to Tomcat.
+    """False for a target that is one page to nginx and another to Tomcat.
 
-    No filter or exemption may go by either.
+    Examples are `/a.css;%2f..%2fsearch` and `/search.php/..;/a.css`. No filter or exemption may go
+    by either reading.
     """
     target = F.col("target")
-    twofold = target.contains(";") & target.rlike(r"^[^?;]*+(?=;)[^?]*%2[Ff]")
+    twofold = target.contains(";") & target.rlike(r"(?i)^[^?;]*+;[^?]*%2f|^[^?]*(?:\.|%2e);")
     return ~F.coalesce(twofold, F.lit(False))
 
 

@@ -7,8 +7,9 @@ def test_a_path_that_servers_read_differently_is_neither_filtered_nor_exempt(spa
         filters=(Match(name="styles", pattern=r".*\.css"),),
         exemptions=(Exemption(name="health", reason="a monitor", path="/health"),),
     )
-    tails = ("", ";v=1", "?next=;%2f", ";%2f..%2fsearch", ";v=1%2F..%2Fsearch")
-    lines = [rows.combined(page + tail) for page in ("/a.css", "/health") for tail in tails]
-    found = rows.cleaned(spark, lines, rules)
-    assert rows.column(found[:5], "outcome") == ["filtered"] * 3 + ["kept"] * 2
-    assert rows.column(found[5:], "shield") == ["exempt"] * 3 + [None] * 2
+    plain = ("{}", "{};v=1", "{}?next=.;%2f")
+    twofold = ("{};%2f..%2fsearch", "{};v=1%2F..%2Fsearch", "/a.php/..;{}", "/a.php/.%2E;{}")
+    targets = [shape.format(page) for page in ("/a.css", "/health") for shape in plain + twofold]
+    found = rows.cleaned(spark, list(map(rows.combined, targets)), rules)
+    assert rows.column(found[:7], "outcome") == ["filtered"] * 3 + ["kept"] * 4
+    assert rows.column(found[7:], "shield") == ["exempt"] * 3 + [None] * 4
