@@ -69,7 +69,7 @@ def test_spark_leaves_no_folder_where_it_ran(stack, run):
 
 def test_its_spark_yields_to_the_live_job(run):
     assert run.priorities
-    assert min(run.priorities) > os.nice(0)
+    assert min(run.priorities) >= min(os.nice(0) + 15, 19)
 
 
 def test_the_watchdog_finds_a_healthy_stack_healthy(stack):

@@ -22,8 +22,10 @@ _PARTS = ("metadatabase", "scheduler", "dag_processor")
 
 # The log servers bind to every interface, whatever the settings. Logs are local files here.
 _NO_LOG_SERVER = "--skip-serve-logs"
-# Tasks and their Spark jobs inherit this, and so yield the cores to the live job.
-_NICE = ("nice", "-n", "15")
+# The live job has the cores first. At 15, Airflow itself took minutes to start on a busy machine,
+# so only its Spark jobs go that far.
+_NICE = ("nice", "-n", "5")
+_SPARK_NICE = 10
 
 
 class Airflow(Service):
@@ -92,6 +94,7 @@ class Airflow(Service):
 
     def _environment(self) -> dict[str, str]:
         return {
+            "CRAWLWALL_SPARK_NICE": str(self.settings.spark_nice or _SPARK_NICE),
             "AIRFLOW_HOME": str(self.folder),
             "CONNECTIONS_OF_CRAWLWALL": json.dumps(connections(self.settings)),
             "SPARK_HOME": str(_package_folder("pyspark")),

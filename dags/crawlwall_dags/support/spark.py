@@ -64,6 +64,7 @@ class SparkJobOperator(SparkSubmitOperator):
             # A service manager starts workers without activating their environment.
             PATH=os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")]),
         )
+        os.nice(settings.spark_nice)
         # Spark would make this folder wherever the worker happens to run.
         with TemporaryDirectory(prefix="crawlwall-") as unused:
             self.conf["spark.sql.warehouse.dir"] = unused
