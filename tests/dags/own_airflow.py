@@ -24,15 +24,13 @@ BUNDLE = {
 _POLICY = """
 import os, tempfile
 
-def _new_home(context):
+def _before(context):
     os.environ["CRAWLWALL_HOME"] = tempfile.mkdtemp(dir=os.environ["HOMES"])
+    if "patience" in context["params"]:
+        context["params"]["patience"] = 0
 
 def task_policy(task):
-    task.on_execute_callback = [_new_home]
-
-def dag_policy(dag):
-    if "patience" in dag.params:
-        dag.params["patience"] = 0
+    task.on_execute_callback = [_before]
 """
 
 

@@ -204,8 +204,9 @@ def test_the_watchdog_fails_while_the_live_job_is_gone_and_mails_once(own):
     runs = [own.run(WATCHDOG, {"patience": 0}) for _ in range(2)]
     own.pause(WATCHDOG)
     assert [run.state for run in runs] == ["failed", "failed"]
-    [mail] = mails_with(own, WATCHDOG)
-    assert "The live job is not running" in mail
+    [mail] = mails_with(own, "The live job is not running")
+    assert mail.startswith(WATCHDOG)
+    assert mails_with(own, "The task watch failed") == []
 
 
 def test_airflow_answers_the_flag_on_schedule_and_publishes_or_fails_on_demand(own):
