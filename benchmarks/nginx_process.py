@@ -43,6 +43,11 @@ http {{
 """
 
 
+def free_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as spare:
+        return int(spare.getsockname()[1])
+
+
 def eventually(condition: Callable[[], T], seconds: float = 60) -> T:
     """The condition's first true value."""
     deadline = time.monotonic() + seconds
@@ -59,8 +64,7 @@ class NginxProcess:
     def __init__(
         self, folder: Path, http: str = "", server: str = "", workers: int = 1, user: str = ""
     ) -> None:
-        with socket.create_server((LOOPBACK, 0)) as spare:
-            self.port = spare.getsockname()[1]
+        self.port = free_port()
         self.folder = folder
         self.url = f"http://{LOOPBACK}:{self.port}"
         self._count = workers

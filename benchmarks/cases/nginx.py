@@ -137,7 +137,7 @@ def _decide(redis: Client, count: int, folder: Path) -> str:
 
 def _with_bundle(settings: Settings, name: str) -> NginxProcess:
     folder = settings.home / name
-    choices = {"site": _SITE, "server": name, "events": folder / "events"}
+    choices = {"site": _SITE, "server": name, "events": folder / "events", "keep_megabytes": 20_000}
     write_bundle(folder, BundleOptions.of(settings, collect=name == "collecting", **choices))
     return NginxProcess(folder, f"include {INCLUDE};")
 

@@ -91,14 +91,13 @@ def _rendered(name: str, options: BundleOptions, redis: RedisLogin | None) -> st
     templates.filters["quoted"] = _quoted
     templates.filters["shell"] = lambda path: shlex.quote(str(path))
     shard_kilobytes = 32 + math.ceil(options.capacity * _ENTRY_BYTES / _SHARDS / 1024)
+    # Owning the parent lets workers make the folder again, but only ours is theirs to own.
+    parent = [DEFAULT_EVENTS.parent] if options.events == DEFAULT_EVENTS else []
     return templates.get_template(f"{name}.j2").render(
         options=options,
         redis=redis,
         calls=_calls(options),
-        # Owning the parent lets workers make the folder again, but only ours is theirs to own.
-        workers_folder=options.events.parent
-        if options.events == DEFAULT_EVENTS
-        else options.events,
+        workers_folders=[*parent, options.events],
         shards=_SHARDS if options.enforce else 0,
         shard_kilobytes=shard_kilobytes,
         # nginx empties a zone whose size changes. This one says what the shards hold, so it must

@@ -1,21 +1,15 @@
 """A real Redis that a test writes as the ledger's copy does, and may stop."""
 
 import json
-import socket
 import subprocess
 import time
 from uuid import uuid4
 
 from redis import Redis, RedisError
 
-from benchmarks.nginx_process import eventually
+from benchmarks.nginx_process import eventually, free_port
 from crawlwall.decisions.redis_copy import CHANGES, CONFIG, DIGEST, EPOCH, PREFIX
 from crawlwall.settings import LOOPBACK
-
-
-def free_port():
-    with socket.create_server((LOOPBACK, 0)) as spare:
-        return spare.getsockname()[1]
 
 
 def value(action="block", seconds=3600, reference="7K2M-9QXD-4TBA"):

@@ -116,6 +116,24 @@ def test_no_bytes_make_an_event_unreadable_or_too_long(start):
     assert nginx.events()[-1]["user_agent"] == "中😀\t\ufffd."
 
 
+def test_no_mix_of_secrets_and_syntax_costs_a_request_its_event(start):
+    nginx = start(server=READS_BODIES, body_paths=["/api/.*"])
+    rng = random.Random(2)
+    pieces = [*'{}[]<>/":,;&=?%@\\', "%25", "%3D", "%00", "://", "token", "name", "code", WEB_TOKEN]
+
+    def mix():
+        return "".join(rng.choices(pieces, k=rng.choice([3, 10, 200])))
+
+    for _ in range(300):
+        headers = {"Referer": mix(), "Content-Type": FORM}
+        nginx.get(f"/api/?{mix()}", None, headers, "POST", rng.choice(["{", "<", "a="]) + mix())
+    nginx.get("/health" + ";pw=a" * 1600 + "/../search")
+    nginx.stop()
+
+    assert len(nginx.events()) == 301
+    assert nginx.events()[-1]["target"].endswith("/../search")
+
+
 def test_forwarded_lines_are_joined_and_cut_between_addresses(start):
     nginx = start()
     nginx.send(b"GET / HTTP/1.0\r\nX-Forwarded-For: 1.1.1.1\r\nX-Forwarded-For: 2.2.2.2\r\n\r\n")

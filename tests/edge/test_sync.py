@@ -5,10 +5,10 @@ from ipaddress import IPv4Address
 
 import pytest
 
-from benchmarks.nginx_process import eventually
+from benchmarks.nginx_process import eventually, free_port
 from crawlwall.decisions.edges import edges
 from crawlwall.decisions.redis_copy import CHANGES, EPOCH, PREFIX
-from tests.edge.redis_server import RedisServer, free_port, value
+from tests.edge.redis_server import RedisServer, value
 
 FIRST, SECOND, THIRD = "198.51.100.1", "198.51.100.2", "198.51.100.3"
 
@@ -29,7 +29,7 @@ def refused(nginx, clients=(FIRST, SECOND, THIRD)):
     return [client for client in clients if nginx.get(client=client).status == 403]
 
 
-def test_changes_reach_every_worker_without_another_scan(redis, start):
+def test_changes_arrive_without_another_scan(redis, start):
     redis.rebuild(blocks(FIRST))
     nginx = start(redis, workers=2)
     redis.client.config_resetstat()

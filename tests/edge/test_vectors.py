@@ -1,7 +1,7 @@
 """Spark and nginx, held to one file of cases.
 
 A `client_key` of null is a proxy that named nobody. A `path` of null is a target that servers read
-in different ways, which nginx must therefore not exempt.
+in different ways, which neither may exempt.
 """
 
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pyspark.sql import functions as F
 
-from crawlwall.cleaning.paths import with_path
+from crawlwall.cleaning.paths import has_one_path, with_path
 from crawlwall.logs.addresses import network_key
 from crawlwall.logs.client import with_client
 from tests.edge.redis_server import value
@@ -30,10 +30,10 @@ def test_spark_derives_the_keys(spark):
 
 
 def test_spark_derives_the_paths(spark):
-    cases = [case for case in PATHS if case["path"]]
-    frame = with_path(spark.createDataFrame([(case["target"],) for case in cases], "target string"))
+    frame = with_path(spark.createDataFrame([(case["target"],) for case in PATHS], "target string"))
+    found = frame.select(F.when(has_one_path(), F.col("path"))).collect()
 
-    assert [row.path for row in frame.collect()] == [case["path"] for case in cases]
+    assert [path for (path,) in found] == [case["path"] for case in PATHS]
 
 
 def test_nginx_derives_the_keys(redis, start):

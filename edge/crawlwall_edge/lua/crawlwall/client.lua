@@ -72,7 +72,8 @@ function M.label()
         local chosen = var.crawlwall_site
         variable_exists = chosen ~= nil
         if chosen and chosen ~= "" then
-            return chosen:find("^[%w_][%w_.:-]*$") and #chosen <= 100 and chosen:lower() or "default"
+            local is_name = #chosen <= 100 and chosen:find("^[%w_][%w_.:-]*$")
+            return is_name and chosen:lower() or "default"
         end
     end
     if settings.site then

@@ -133,8 +133,9 @@ function cleaned(subject, hide, depth)
     return without_web_tokens(cleaned_pairs(without_login(subject), hide, depth), hide)
 end
 
+-- No longer than it was, so that a path cannot be made to grow past the event's limit.
 local function hashed_parameter(name, value)
-    return is_secret(name, value) and ";" .. name .. "=" .. M.hash(value)
+    return is_secret(name, value) and ";" .. name .. "=" .. M.hash(value):sub(1, #value)
 end
 
 -- In a URL a secret becomes a keyed hash, so that different URLs stay different. The path keeps

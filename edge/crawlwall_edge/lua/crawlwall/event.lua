@@ -70,9 +70,9 @@ end
 local function body_of(target, content_type)
     local body = body_patterns[1] and target and var.request_body
     if body and #body <= MAX_BODY_BYTES then
-        local path, routed = paths.readings(target)
+        local readings = paths.readings(target)
         for _, pattern in ipairs(body_patterns) do
-            if paths.matches(path, pattern) and paths.matches(routed, pattern) then
+            if paths.match(readings, pattern) then
                 return credentials.body(body, content_type)
             end
         end

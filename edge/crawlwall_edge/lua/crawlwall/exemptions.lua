@@ -24,9 +24,8 @@ local function matches(exemption, address, request)
     if exemption.ranges then
         return ranges.contains(exemption.ranges, address)
     elseif exemption.path then
-        request.paths = request.paths or { paths.readings(ngx.var.request_uri or "") }
-        return paths.matches(request.paths[1], exemption.path)
-            and paths.matches(request.paths[2], exemption.path)
+        request.readings = request.readings or paths.readings(ngx.var.request_uri or "")
+        return paths.match(request.readings, exemption.path)
     elseif exemption.header then
         request.headers = request.headers or ngx.req.get_headers(0)
         return M.secret_sent(exemption, request.headers)

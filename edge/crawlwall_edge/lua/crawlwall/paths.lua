@@ -26,15 +26,17 @@ local function resolved(path)
     return "/" .. table.concat(kept, "/")
 end
 
--- The path as the rules see it, and as nginx routes it. They differ when `;` hides a `..`, as in
--- `/health;%2f..%2fsearch`.
+-- The path as the rules see it, and as nginx routes it. They differ when `;` hides a `..`.
+-- With an escaped slash after a `;`, as in `/health;%2f..%2fsearch`, it has no reading at all.
 function M.readings(target)
     local raw = match(target, "^[^?#]*")
-    if not find(raw, "^/") then
-        return text.valid(raw), text.valid(raw)
+    if not find(raw, "^/") or find(raw, "^;.*%%2[Ff]", find(raw, ";", 1, true) or 1) then
+        return {}
     end
-    return text.valid(resolved(text.decoded(without_parameters(raw)))),
-        text.valid(without_parameters(resolved(text.decoded(raw))))
+    return {
+        text.valid(resolved(text.decoded(without_parameters(raw)))),
+        text.valid(without_parameters(resolved(text.decoded(raw)))),
+    }
 end
 
 -- A rule's pattern, for PCRE. Of its syntax, only `\uHHHH` is spelled differently there.
@@ -45,10 +47,14 @@ function M.pattern(pattern)
     return "\\A(?:" .. spelled .. ")\\z"
 end
 
-function M.matches(path, pattern)
+local function fits(path, pattern)
     local start, _, problem = ngx.re.find(path, pattern, "josu")
     assert(not problem, problem)
     return start ~= nil
+end
+
+function M.match(readings, pattern)
+    return readings[1] ~= nil and fits(readings[1], pattern) and fits(readings[2], pattern)
 end
 
 return M

@@ -7,7 +7,7 @@ local PAGE = [[
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="robots" content="noindex">
 <title>%s</title>
-<body style="font: 1rem/1.5 system-ui, sans-serif; max-width: 34rem; margin: 4rem auto; padding: 1rem">
+<body style="font: 1rem/1.5 sans-serif; max-width: 34rem; margin: 4rem auto; padding: 1rem">
 <h1>%s</h1>
 <p>%s</p>
 <p>If this is a mistake, give the site's owner this reference: <code>%s</code></p>
