@@ -22,5 +22,8 @@ def test_links_lead_to_pages_and_headings_that_exist():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for name, anchor in re.findall(r"\]\(([\w/.-]*)(?:#([\w-]+))?\)", page.read_text()):
             target = (page.parent / name if name else page).read_text()
-            headings = [h.lower().replace(" ", "-") for h in re.findall(r"(?m)^#+ (.+)", target)]
+            headings = [
+                re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-"))
+                for heading in re.findall(r"(?m)^#+ (.+)", target)
+            ]
             assert not anchor or anchor in headings, f"{page.name}: {name}#{anchor}"
