@@ -4,11 +4,10 @@ Both are hints. MySQL is the record, so losing either changes no rule.
 """
 
 import secrets
-from typing import Any
 
 from redis import Redis
 
-from crawlwall.rules.redis_client import asking, redis_at, redis_to
+from crawlwall.rules.redis_client import asking, redis_at
 
 VERSION_KEY = "crawlwall:rules:version"
 FLAG_KEY = "NeedUpDateFilterRule"
@@ -25,10 +24,6 @@ class Notices:
     @classmethod
     def at(cls, url: str) -> "Notices":
         return cls(redis_at(url))
-
-    @classmethod
-    def to(cls, **server: Any) -> "Notices":
-        return cls(redis_to(**server))
 
     def close(self) -> None:
         self._redis.close()

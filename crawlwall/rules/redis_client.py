@@ -33,10 +33,6 @@ def redis_at(url: str) -> Redis:
     )
 
 
-def redis_to(**server: Any) -> Redis:
-    return Redis(**server, **_LIMITS)
-
-
 @contextmanager
 def asking(redis: Redis) -> Iterator[Any]:
     try:

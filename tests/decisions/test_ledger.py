@@ -8,7 +8,7 @@ from sqlalchemy import make_url
 from crawlwall.decisions import manual
 from crawlwall.decisions.ledger import Ledger
 from crawlwall.model.durations import epoch_ms
-from crawlwall.rules.redis_client import redis_to
+from crawlwall.rules.redis_client import redis_at
 from crawlwall.rules.store.database import Database, OutageError
 from crawlwall.settings import LOOPBACK, Settings
 from tests.decisions.desk import CRAWLER, HOUR, MINUTE, OTHER, RULES, crowd, finding, now
@@ -160,7 +160,9 @@ def test_without_mysql_the_caller_hears_of_it_and_without_redis_the_decision_is_
         with closing(Ledger.open(no_mysql)) as ledger, pytest.raises(OutageError):
             desk.record(finding(), ledger=ledger)
         database = Database.at(desk.site.settings.database_url())
-        with closing(Ledger(database, redis_to(host=LOOPBACK, port=port), Settings())) as ledger:
+        with closing(
+            Ledger(database, redis_at(f"redis://{LOOPBACK}:{port}"), Settings())
+        ) as ledger:
             assert desk.record(finding(), ledger=ledger)
 
     assert desk.stopped() == {}

@@ -185,7 +185,7 @@ def test_a_version_that_redis_missed_is_found_in_mysql(site):
 
 def test_without_redis_a_job_follows_mysql_and_says_so(site):
     with dead_port() as port:
-        feed = site.feed(notices=Notices.to(host=LOOPBACK, port=port))
+        feed = site.feed(notices=Notices.at(f"redis://{LOOPBACK}:{port}"))
         site.take(site.draft("new"))
         assert last_filter(feed) == ("new", "v2")
     assert feed.errors[0].startswith(f"Redis at {LOOPBACK}:{port}")
