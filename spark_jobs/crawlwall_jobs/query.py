@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from pyspark.errors import AnalysisException
+from pyspark.logger import PySparkLogger
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, DataType, MapType, NumericType, StructType, TimestampType
@@ -31,6 +32,8 @@ def answered(query: str, settings: Settings, master: str | None) -> Iterator[Dat
 
 def answer(lake: Lake, query: str) -> DataFrame:
     """Spark runs any other statement as soon as it has parsed it, so those are refused first."""
+    # It would print the Java stack trace of each mistake in a query.
+    PySparkLogger.getLogger("SQLQueryContextLogger").disabled = True
     for table in TABLES:
         if table.name in query.lower():
             lake.name(table)
