@@ -180,7 +180,8 @@ def scanned(spark, story, tmp_path_factory):
 
 
 def by_window(findings):
-    return {(f.policy, f.key, f.window_start): f.model_dump(exclude={"samples"}) for f in findings}
+    added = {"samples", "clients"}  # For the ledger alone.
+    return {(f.policy, f.key, f.window_start): f.model_dump(exclude=added) for f in findings}
 
 
 def test_the_lake_holds_the_indicators_of_a_scan(story, scanned):
