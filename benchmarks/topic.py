@@ -16,7 +16,7 @@ class Filler:
         self._topic = settings.kafka_topic
         self._headers: dict[str, str | bytes | None] = {"host": host, "category": "events"}
         self._failures: list[object] = []
-        reports = {"delivery.report.only.error": True, "on_delivery": self._failed}
+        reports = {"log_level": 0, "delivery.report.only.error": True, "on_delivery": self._failed}
         self._producer = Producer({**client_config(settings), **_AS_FLUME, **reports})
 
     def send(self, lines: Iterable[bytes]) -> None:
