@@ -17,14 +17,25 @@ from crawlwall.model.rule_set import RuleSet, enabled
 
 def units(requests: DataFrame, rules: RuleSet) -> DataFrame:
     """The `site` and `unit` of these requests, perhaps repeated."""
-    return requests.select("site", key_of(_unit_scope(rules), rules).alias("unit"))
+    return requests.select("site", key_of(unit_scope(rules), rules).alias("unit"))
 
 
 def around(requests: DataFrame, wanted: DataFrame, rules: RuleSet) -> DataFrame:
     """The requests of the `wanted` units."""
     wanted = F.broadcast(wanted.select(F.col("site").alias("_site"), "unit"))
-    same = (F.col("site") == F.col("_site")) & (key_of(_unit_scope(rules), rules) == F.col("unit"))
+    same = (F.col("site") == F.col("_site")) & (key_of(unit_scope(rules), rules) == F.col("unit"))
     return requests.join(wanted, same, "left_semi")
+
+
+def thinned(requests: DataFrame, rules: RuleSet, most: int) -> DataFrame:
+    """A random part, of about `most`, of each unit that has more."""
+    sizes = units(requests, rules).groupBy("site", "unit").count().where(F.col("count") > most)
+    frame = requests.withColumn("unit", key_of(unit_scope(rules), rules))
+    step = F.coalesce(F.ceil(F.col("count") / most), F.lit(1))
+    chosen = F.xxhash64("line") % step == 0
+    return (
+        frame.join(F.broadcast(sizes), ["site", "unit"], "left").where(chosen).drop("unit", "count")
+    )
 
 
 def suspects(requests: DataFrame, rules: RuleSet) -> DataFrame:
@@ -33,7 +44,7 @@ def suspects(requests: DataFrame, rules: RuleSet) -> DataFrame:
 
     def of(scope: Scope) -> DataFrame:
         found = candidates(keyed(requests, scope, rules), policies, scope)
-        unit = key if scope is _unit_scope(rules) else network_of(key, rules)
+        unit = key if scope is unit_scope(rules) else network_of(key, rules)
         return found.select(
             "site", F.lit(scope.value).alias("scope"), key, unit.alias("unit"), "requests"
         )
@@ -41,6 +52,6 @@ def suspects(requests: DataFrame, rules: RuleSet) -> DataFrame:
     return reduce(DataFrame.union, map(of, sorted({policy.scope for policy in policies})))
 
 
-def _unit_scope(rules: RuleSet) -> Scope:
+def unit_scope(rules: RuleSet) -> Scope:
     by_network = Scope.NETWORK in series_by_scope(enabled(rules.policies))
     return Scope.NETWORK if by_network else Scope.CLIENT

@@ -46,6 +46,9 @@ def own_jvm(master: str, settings: dict[str, str], *, local: bool) -> Iterator[S
         log = Path(scratch, "spark.log")
         conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
         conf.setAppName("crawlwall").setMaster(master).set("spark.log.level", "ERROR")
+        # The JVM is killed, so it cannot remove the libraries that it unpacks.
+        options = f'{settings["spark.driver.extraJavaOptions"]} -Djava.io.tmpdir="{scratch}"'
+        conf.set("spark.driver.extraJavaOptions", options)
         if local:
             conf.set("spark.local.dir", scratch).set("spark.sql.warehouse.dir", scratch)
             os.environ.update(_LOCAL_ENVIRONMENT)

@@ -45,7 +45,7 @@ def test_only_fresh_true_requests_are_evidence(live, monkeypatch):
     assert [sample.target for sample in decision.samples][-2:] == ["/page/19", "/last/0"]
 
     # Found again, it stays one entry. A huge client is judged on a part of its requests.
-    monkeypatch.setattr(judge, "MOST_OF_A_CLIENT", 500)
+    monkeypatch.setattr(judge, "MOST_OF_A_UNIT", 500)
     live.send([*crawl("203.0.113.1", 100), *crawl("2001:db8::1", 5000)])
     assert live.settle() == {"203.0.113.1", "2001:db8::/64"}
     assert len(live.decisions()) == 2
@@ -87,7 +87,7 @@ def test_new_rules_hold_without_a_restart(live):
 
     lower = policy(rules=[{"indicator": "distinct_pages", "above": 10}])
     long = policy("long", window="15m", slide="5m")
-    live.publish(RuleSet(policies=(lower, long), filters=(Match(name="a", pattern="/a/.*"),)))
+    live.publish(RuleSet(policies=(lower, long)))
     assert live.settle() == {"203.0.113.1"}
     warm = live.job.status().warming_up
     assert list(warm) == ["long"]
@@ -97,10 +97,18 @@ def test_new_rules_hold_without_a_restart(live):
     live.deployment.raise_flag()
     live.settle()
     assert live.deployment.flag == "false"
-    for n, path in enumerate(("/a/", "/b/", "/c/")):
-        live.send(crawl(f"198.51.100.{n}", 15, path=path))
+    for n, (path, pages) in enumerate((("/a/", 8), ("/b/", 15), ("/c/", 15))):
+        live.send(crawl(f"198.51.100.{n}", pages, path=path))
     assert live.settle() == {"203.0.113.1", "198.51.100.2"}
     assert {decision.rule_set for decision in live.decisions()} == {"v3", "v4"}
+
+    # A limit that is lowered for fewer pages does not meet the pages that no longer count.
+    lowest = policy(rules=[{"indicator": "distinct_pages", "above": 5}])
+    live.publish(RuleSet(policies=(lowest,), filters=(Match(name="a", pattern="/a/.*"),)))
+    live.settle()
+    live.send(crawl("198.51.100.3", 6))
+    assert live.settle() == {"203.0.113.1", "198.51.100.2", "198.51.100.3"}
+    assert list(live.job.status().warming_up) == ["busy"]
 
 
 def test_a_window_is_judged_when_it_closes_and_a_network_when_a_neighbour_tips_it(live):

@@ -9,7 +9,7 @@ from tests.rows import START, at
 @pytest.fixture
 def filled(spark, tmp_path):
     recent = Recent(spark, tmp_path, "topic", START)
-    for n in range(7):
+    for n in (-600, *range(7)):
         row = spark.sql(f"""select inline(array(from_json('{{"line": {n}}}', '{SCHEMA}')))""")
         recent.add(recent.write(row), rows=1, newest=at(n), position=at(n))
     return recent
@@ -25,8 +25,8 @@ def test_pieces_are_merged_outlive_a_crash_and_go_when_they_are_old(spark, fille
     filled.write(filled.read(filled.pieces))  # Never added, as in a crash.
 
     again = Recent(spark, tmp_path, "topic", at(1))
-    assert (lines(again), again.position, again.since) == (list(range(7)), at(6), START)
-    assert len(list(tmp_path.glob("piece-*"))) == 2
+    assert (lines(again), again.position, again.since) == ([-600, *range(7)], at(6), START)
+    assert len(list(tmp_path.glob("piece-*"))) == 3
 
     again.expire(at(6))
     assert (lines(again), again.since) == ([6], at(6))

@@ -54,10 +54,13 @@ class Intake:
         self.error: str | None = None
         self.events = self.batch_events = self.backlog = 0
         self.batch_seconds = 0.0
+        self.follow(plan)
 
     def follow(self, plan: Plan) -> None:
-        self._outdated |= plan.cleaning != self._plan.cleaning
+        if plan.cleaning != self._plan.cleaning:
+            self.stop()
         self._plan = plan
+        self._recent.adopt(*plan.digests, datetime.now(UTC))
 
     def tend(self, now: datetime) -> None:
         """Keep the query running, on the current rules and not hopelessly far behind."""
@@ -70,7 +73,8 @@ class Intake:
             if status["message"].startswith("Waiting") and not status["isDataAvailable"]:
                 self.read_until, self._behind, self.error = now, False, None
             self.backlog = backlog(query) if self._behind else 0
-            self._outdated |= self._behind and self._recent.position < now - 2 * self._plan.memory
+            if self._behind and self._recent.position < now - 2 * self._plan.memory:
+                self._outdated = True
         if self._outdated:
             self.stop()
         if not self._query and time.monotonic() >= self._not_before:

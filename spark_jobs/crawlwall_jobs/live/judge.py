@@ -1,12 +1,10 @@
 """From recent requests to decisions: only the keys that something new could have tipped."""
 
 import logging
-import math
-from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, Row, SparkSession
+from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
 from crawlwall.cleaning.clean import flag_duplicates
@@ -14,15 +12,15 @@ from crawlwall.decisions.ledger import Ledger
 from crawlwall.detection.findings import collected, with_samples
 from crawlwall.detection.measure import measure
 from crawlwall.detection.score import score
-from crawlwall.detection.suspects import around, suspects, units
+from crawlwall.detection.suspects import around, suspects, thinned, unit_scope, units
 from crawlwall.model.lines import Outcome
 from crawlwall.model.policies import Scope
 from crawlwall.model.text import printable
-from crawlwall_jobs.live.plan import Plan
+from crawlwall_jobs.live.plan import EPOCH, Plan
 from crawlwall_jobs.live.recent import Piece, Recent
 
-MOST_OF_A_CLIENT = 100_000
-"""A client's requests beyond this are thinned out, so that its panes fit in memory."""
+MOST_OF_A_UNIT = 100_000
+"""A client's or block's requests beyond this are thinned out, so that its panes fit in memory."""
 _HEAVIEST = 2_000
 """So many suspects are looked up in the ledger, to skip those it has already answered for."""
 _RECOUNT = timedelta(seconds=30)
@@ -36,7 +34,9 @@ class Judge:
         self._judged: set[Piece] = set()
         self._swept: tuple[Plan, datetime, list[str]] | None = None
         self._clients: dict[str, int] = {}
-        self._counted_at = datetime.min.replace(tzinfo=UTC)
+        self._counted_at = EPOCH
+        self._whole_since = EPOCH
+        """A window in which the gate opened or closed lacks some of its requests."""
 
     @property
     def waiting(self) -> int:
@@ -51,6 +51,8 @@ class Judge:
         pieces = self._recent.pieces
         new = [piece for piece in pieces if piece not in self._judged]
         closing = plan.last_closing(read_until)
+        if self._swept and self._swept[2] != withheld:
+            self._whole_since = read_until
         sweep = self._swept != (plan, closing, withheld)
         if due := bool(pieces and plan.policies and (new or sweep)):
             requests = self._recent.read(pieces).where(~F.col("source").isin(withheld))
@@ -86,13 +88,16 @@ class Judge:
             wanted = self._spark.createDataFrame(pa.Table.from_pylist(listed))
         else:
             return
-        evidence = _each_once(around(requests, wanted, plan.rules).where(_thinned(heaviest)))
+        evidence = around(requests, wanted, plan.rules)
+        if unit_scope(plan.rules) is Scope.NETWORK or heaviest[0].requests > MOST_OF_A_UNIT:
+            evidence = thinned(evidence, plan.rules, MOST_OF_A_UNIT)
+        evidence = _each_once(evidence)
         try:
             panes = measure(evidence.persist(), plan.rules)
             findings = collected(score(self._spark, panes, plan.rules, closing))
             findings = [
                 finding
-                for finding in plan.sound(findings, self._recent.since, now)
+                for finding in plan.sound(findings, max(self._recent.since, self._whole_since), now)
                 if finding.window_start
                 >= spent.get((finding.site, finding.scope, finding.key), finding.window_start)
             ]
@@ -118,15 +123,6 @@ class Judge:
 
 def _key(suspect: Row) -> tuple[str, Scope, str]:
     return suspect.site, Scope(suspect.scope), suspect.key
-
-
-def _thinned(heaviest: Sequence[Row]) -> Column:
-    kept = F.lit(True)
-    for row in heaviest:
-        if row.scope == Scope.CLIENT and row.requests > MOST_OF_A_CLIENT:
-            chosen = F.xxhash64("line") % math.ceil(row.requests / MOST_OF_A_CLIENT) == 0
-            kept &= (F.col("client_key") != row.key) | chosen
-    return kept
 
 
 def _each_once(requests: DataFrame) -> DataFrame:

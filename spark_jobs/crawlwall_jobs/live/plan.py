@@ -7,7 +7,7 @@ from crawlwall.decisions.choice import LONGEST_LIVE_WINDOW_MS
 from crawlwall.detection.score import LATENESS_MS
 from crawlwall.model.durations import millis
 from crawlwall.model.findings import Finding
-from crawlwall.model.rule_set import enabled
+from crawlwall.model.rule_set import RuleSet, enabled
 from crawlwall.rules.sources import Stamped
 
 EPOCH = datetime.fromtimestamp(0, UTC)
@@ -27,6 +27,13 @@ class Plan:
         self.rules = stamped.rules.model_copy(update={"policies": tuple(self.policies)})
         self.cleaning = stamped.rules.model_copy(update={"policies": (), "name": "cleaning"})
         """Equal for rule sets that clean alike."""
+        # The ledger itself holds findings against exempt ranges.
+        others = tuple(entry for entry in self.cleaning.exemptions if not entry.ranges)
+        self.digests = (
+            self.cleaning.model_copy(update={"exemptions": others}).digest,
+            RuleSet.model_construct(policies=self.rules.policies).digest,
+        )
+        """Of what shapes the evidence, and of what judges it."""
         self.memory = max((p.window for p in self.policies), default=timedelta()) + _AFTERLIFE
         """How long requests are kept."""
         self._waiting = [

@@ -7,7 +7,7 @@ be used is emptied, and filled again from there.
 import hashlib
 import shutil
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -44,6 +44,10 @@ class _Index(BaseModel):
     since: datetime
     position: datetime
     pieces: tuple[Piece, ...] = ()
+    cleaning: str = ""
+    policies: str = ""
+    recleaned: datetime | None = None
+    """When cleaning last changed."""
 
 
 class Recent:
@@ -98,6 +102,18 @@ class Recent:
         if not rows:
             self._remove([name])
 
+    def adopt(self, cleaning: str, policies: str, now: datetime) -> None:
+        """Take up rules, by their digests. No batch that was cleaned otherwise may be under way.
+
+        A policy never meets requests that were cleaned for another: a lower limit on fewer
+        critical pages would stop people for the pages that no longer count.
+        """
+        old = self._index
+        recleaned = now if old.cleaning not in ("", cleaning) else old.recleaned
+        if old.policies != policies and recleaned and recleaned > old.since:
+            self._change(old.pieces, [], since=now)
+        self._change([], [], {"cleaning": cleaning, "policies": policies, "recleaned": recleaned})
+
     def advance(self, position: datetime) -> None:
         self._change([], [], position=position)
 
@@ -106,31 +122,31 @@ class Recent:
 
     def merge(self, among: Sequence[Piece]) -> Piece | None:
         """Join some small pieces of like age into one, if there are enough."""
-        for merges in range(_MOST_MERGES):
-            small = [
-                piece
-                for piece in among
-                if piece.merges == merges and piece.rows * _MERGED_AT_ONCE <= _MOST_MERGED_ROWS
-            ][:_MERGED_AT_ONCE]
-            # Pieces far apart in time would keep old rows for as long as new ones.
-            if len(small) == _MERGED_AT_ONCE and _span(small) < timedelta(minutes=2):
-                name = self.write(self.read(small).coalesce(1))
-                merged = Piece(
-                    name=name,
-                    size=self._size(name),
-                    rows=sum(piece.rows for piece in small),
-                    newest=max(piece.newest for piece in small),
-                    merges=merges + 1,
-                )
-                self._change(small, [merged])
-                return merged
-        return None
+        if not (small := next(_mergeable(among), None)):
+            return None
+        name = self.write(self.read(small).coalesce(1))
+        merged = Piece(
+            name=name,
+            size=self._size(name),
+            rows=sum(piece.rows for piece in small),
+            newest=small[-1].newest,
+            merges=small[0].merges + 1,
+        )
+        self._change(small, [merged])
+        return merged
 
-    def _change(self, gone: Sequence[Piece], new: Sequence[Piece], **times: datetime) -> None:
+    def _change(
+        self,
+        gone: Sequence[Piece],
+        new: Sequence[Piece],
+        values: Mapping[str, object] | None = None,
+        **times: datetime,
+    ) -> None:
+        """The `times` only ever move on."""
         with self._lock:
             later = {name: max(time, getattr(self._index, name)) for name, time in times.items()}
             pieces = (*(piece for piece in self.pieces if piece not in gone), *new)
-            index = self._index.model_copy(update={"pieces": pieces, **later})
+            index = self._index.model_copy(update={"pieces": pieces, **later, **(values or {})})
             draft = self._file.with_suffix(".new")
             draft.write_text(index.model_dump_json())
             draft.replace(self._file)
@@ -146,6 +162,12 @@ class Recent:
             shutil.rmtree(self._folder / name, ignore_errors=True)
 
 
-def _span(pieces: Sequence[Piece]) -> timedelta:
-    times = [piece.newest for piece in pieces]
-    return max(times) - min(times)
+def _mergeable(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
+    small = [piece for piece in pieces if piece.rows * _MERGED_AT_ONCE <= _MOST_MERGED_ROWS]
+    for merges in range(_MOST_MERGES):
+        alike = sorted((piece for piece in small if piece.merges == merges), key=lambda p: p.newest)
+        for first in range(len(alike) - _MERGED_AT_ONCE + 1):
+            run = alike[first : first + _MERGED_AT_ONCE]
+            # Pieces far apart in time would keep old rows for as long as new ones.
+            if run[-1].newest - run[0].newest < timedelta(minutes=2):
+                yield run
