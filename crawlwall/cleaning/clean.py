@@ -97,7 +97,7 @@ def flag_duplicates(cleaned: DataFrame) -> DataFrame:
 
 
 def _site(rules: RuleSet) -> Column:
-    names = [F.lit(text) for site in rules.sites for h in site.hosts for text in (h, site.name)]
+    names = [F.lit(text) for pair in rules.site_names.items() for text in pair]
     listed_as = F.try_element_at(F.create_map(*names), F.col("site")) if names else F.lit(None)
     return F.coalesce(listed_as, F.col("site"))
 

@@ -17,7 +17,7 @@ def edge_config(
     """`prefixes` are the IP versions and lengths of networks that have decisions."""
     lengths = sorted({*prefixes, (4, rules.ipv4_network_prefix), (6, rules.ipv6_network_prefix)})
     config = {
-        "sites": {host: site.name for site in rules.sites for host in site.hosts},
+        "sites": rules.site_names,
         "prefixes": {str(ip): [bits for v, bits in lengths if v == ip] for ip in (4, 6)},
         "trusted_proxies": proxy_ranges(trusted_proxies),
         "shielded": list(chain(*shields().values())),

@@ -32,7 +32,7 @@ def site_named(connection: Connection, rules: RuleSet, text: str | None) -> str:
     if not is_site(text) or not text.isprintable():
         raise UsageError(f"{text[:60]!r} is not a site's name")
     known = known_sites(connection, rules)
-    hosts = {host: site.name for site in rules.sites for host in site.hosts}
+    hosts = rules.site_names
     names = {name.lower(): name for name in known} | hosts
     return text if text in known and text not in hosts else names.get(text.lower(), text.lower())
 

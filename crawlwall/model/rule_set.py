@@ -191,6 +191,13 @@ class RuleSet(Data):
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:12]
 
     @property
+    def site_names(self) -> dict[str, str]:
+        """By host, and by name in lower case, which is how nginx and logs give both."""
+        names = dict.fromkeys(site.name for site in self.sites)
+        hosts = {host: site.name for site in self.sites for host in site.hosts}
+        return {name.lower(): name for name in names if name.lower() not in names} | hosts
+
+    @property
     def secret_headers(self) -> tuple[str, ...]:
         """The headers that parsing must keep for exemptions."""
         return tuple(sorted({e.header for e in enabled(self.exemptions) if e.header}))

@@ -133,3 +133,10 @@ def test_an_event_keeps_its_details_and_the_servers_choice_of_site(spark):
 def test_an_event_is_one_request_however_often_it_is_resent(spark):
     frame = flag_duplicates(rows.cleaned_frame(spark, [event()] * 9, layout=Events()))
     assert sorted(column(rows.dicts(frame), "outcome")) == ["duplicate"] * 8 + ["kept"]
+
+
+def test_a_label_names_its_site_in_any_case(spark):
+    rules = RuleSet(sites=({"name": "Shop", "hosts": ["www.example"]},))
+    messages = [event(site="shop"), event(site="www.example"), (combined(), WEB1)]
+    found = read(spark, messages, rules, log_sites={"access": "SHOP"})
+    assert column(found, "site") == ["Shop"] * 3
