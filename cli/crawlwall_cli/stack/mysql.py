@@ -17,7 +17,12 @@ from crawlwall_cli.stack.service import (
 )
 
 _PACKAGE = "mariadb-server"
-_SMALL_LOG = "--innodb-log-file-size=32M"
+_ALWAYS = (
+    "--innodb-log-file-size=32M",
+    # A starting server deletes the temporary tables in this folder, whoever made them.
+    # It is relative to the data folder, since the option is split at colons.
+    "--tmpdir=../tmp",
+)
 
 
 class MySql(Service):
@@ -51,12 +56,13 @@ class MySql(Service):
             "--skip-name-resolve",
             "--character-set-server=utf8mb4",
             "--max-allowed-packet=64M",
-            _SMALL_LOG,
+            *_ALWAYS,
             *(["--user=root"] if os.geteuid() == 0 else []),
         ]
         return [Program(self.name, command, self.folder)]
 
     def prepare(self) -> None:
+        (self.folder / "tmp").mkdir(exist_ok=True)
         if not (self.folder / "data").exists():
             self._create_data()
         account = f"'crawlwall'@'{LOOPBACK}'"
@@ -74,7 +80,7 @@ class MySql(Service):
         shutil.rmtree(draft, ignore_errors=True)
         installer = find_program("mariadb-install-db", _PACKAGE)
         # The installer is a shell script that splits an absolute path at its spaces.
-        command = [installer, "--no-defaults", "--datadir=./draft", "--skip-test-db", _SMALL_LOG]
+        command = [installer, "--no-defaults", "--datadir=./draft", "--skip-test-db", *_ALWAYS]
         run_once(Program("mariadb-install-db", command, self.folder))
         draft.rename(self.folder / "data")
 

@@ -109,7 +109,10 @@ def write_private(path: Path, text: str) -> None:
 
 
 def last_lines(text: str) -> str:
-    return "\n".join(text.strip().splitlines()[-12:])
+    """With the last errors before them, which MariaDB's installer follows with a page of advice."""
+    lines = text.strip().splitlines()
+    errors = [line for line in lines[-100:-12] if "ERROR" in line]
+    return "\n".join([*errors[-3:], *lines[-12:]])
 
 
 def without_login(url: str) -> str:
