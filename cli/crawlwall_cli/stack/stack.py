@@ -16,6 +16,7 @@ from crawlwall_cli.stack.supervisor import Supervisor
 
 _START_SECONDS = 300
 _PATIENT_TIMEOUT = 5.0
+_QUIET_SECONDS = 15
 
 
 class Stack:
@@ -46,7 +47,7 @@ class Stack:
                 raise CrawlwallError(f"cannot use your {service.name} at {service.url}: {why}")
         with self._turn():
             if self.supervisor.is_running_exactly(*programs):
-                if not self._wait(local):
+                if not self._wait(local, progress):
                     once_backed()
                     return
                 progress("Restarting, since a service is not healthy")
@@ -57,12 +58,12 @@ class Stack:
             _prepare(backing, progress)
             try:
                 self.supervisor.start(*programs)
-                self._require(backing)
+                self._require(backing, progress)
                 once_backed()
                 _prepare(others, progress)
                 progress("Starting")
                 self.supervisor.release()
-                self._require(local)
+                self._require(local, progress)
             except BaseException:
                 self.supervisor.stop()
                 raise
@@ -93,23 +94,26 @@ class Stack:
             for program in service.programs()
         ]
 
-    def _require(self, services: list[Service]) -> None:
-        if failure := self._wait(services):
+    def _require(self, services: list[Service], progress: Callable[[str], None]) -> None:
+        if failure := self._wait(services, progress):
             raise CrawlwallError(failure)
 
-    def _wait(self, services: list[Service]) -> str | None:
+    def _wait(self, services: list[Service], progress: Callable[[str], None]) -> str | None:
         """Until they are healthy, or else to say why they will not be."""
-        deadline = time.monotonic() + _START_SECONDS
+        began = spoke = time.monotonic()
         exits = self.supervisor.exits()
         for service in services:
             while problem := service.problem(_PATIENT_TIMEOUT):
                 if failure := self.supervisor.failure(exits):
                     return failure
-                if time.monotonic() > deadline:
+                if (now := time.monotonic()) - began > _START_SECONDS:
                     return (
                         f"{service.name} is not healthy after {_START_SECONDS} s: {problem}. "
                         f"Its logs are in {self.supervisor.folder}"
                     )
+                if now - spoke >= _QUIET_SECONDS:
+                    progress(f"Waiting for {service.name}, {now - began:.0f} s so far: {problem}")
+                    spoke = now
                 time.sleep(0.25)
         return None
 

@@ -1,3 +1,4 @@
+import re
 import socket
 import subprocess
 
@@ -173,3 +174,19 @@ def test_a_job_starts_after_the_store_is_ready_and_outlasts_any_outage(settings)
         assert found.read_text() == "back, changed\n"
     finally:
         small.down()
+
+
+def test_up_says_what_it_waits_for(settings, monkeypatch):
+    monkeypatch.setattr("crawlwall_cli.stack.stack._QUIET_SECONDS", 0)
+    small, said = Stack(settings.home, [Job(settings)]), []
+
+    def progress(text):
+        said.append(text)
+        if text.startswith("Waiting"):
+            (settings.home / "needed").touch()
+
+    try:
+        small.up(progress)
+    finally:
+        small.down()
+    assert re.fullmatch(r"Waiting for job, \d+ s so far: starting", said[-1])
