@@ -17,6 +17,8 @@ from crawlwall_edge.flume.relay_keys import KEYSTORE, TRUSTSTORE, relay_keys
 
 __all__ = ["Address", "Log", "write_agent", "write_relay"]
 
+_VARIABLES = "variables.sh"
+
 
 def write_agent(
     folder: Path,
@@ -48,12 +50,15 @@ def write_relay(folder: Path, settings: Settings, listen: Address, agents: Seque
 def _empty(folder: Path, settings: Settings) -> None:
     """Leave only the jars, without an earlier release's or an earlier destination's secrets."""
     jars = jar_paths(settings, "flume")
-    if any(folder.glob("*")) and not (folder / "jars").is_dir():
+    if any(folder.glob("*")) and not (folder / _VARIABLES).exists():
         raise UsageError(f"{folder} holds other files. Name a new or empty folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    # First, so that the folder is known as ours even if writing it is cut short.
+    (folder / _VARIABLES).touch(0o600)
     shutil.rmtree(folder / "jars", ignore_errors=True)
     for name in (KEYSTORE, TRUSTSTORE, "ca.pem", "certificate.pem"):
         (folder / name).unlink(missing_ok=True)
-    (folder / "jars").mkdir(parents=True)
+    (folder / "jars").mkdir()
     for jar in jars:
         shutil.copyfile(jar, folder / "jars" / jar.name)
 
@@ -86,7 +91,7 @@ def _write(folder: Path, text: str, role: str, logs: Sequence[Log], spool: Path 
         "java_options": SERVICE_OPTIONS,
     }
     lines = [f"{name}=({shlex.join(values)})\n" for name, values in variables.items()]
-    _put(folder / "variables.sh", "".join(lines).encode(errors="surrogateescape"))
+    _put(folder / _VARIABLES, "".join(lines).encode(errors="surrogateescape"))
     _put(folder / "start", files(__name__).joinpath("start.sh").read_bytes(), mode=0o700)
 
 

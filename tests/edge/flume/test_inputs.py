@@ -35,11 +35,13 @@ def test_a_relay_is_never_opened_by_a_mistyped_agent(tmp_path, agent):
         write_relay(tmp_path, Settings(), Address("127.0.0.1", 1), [agent])
 
 
-def test_a_folder_with_other_files_is_left_alone(tmp_path):
-    (tmp_path / "ca.pem").write_text("mine")
+@pytest.mark.parametrize("name", ["ca.pem", "jars/mine.jar"])
+def test_a_folder_with_other_files_is_left_alone(tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
     with pytest.raises(UsageError, match="holds other files"):
         write_agent(tmp_path, Settings(), [])
-    assert (tmp_path / "ca.pem").read_text() == "mine"
+    assert (tmp_path / name).read_text() == "mine"
 
 
 def test_only_the_owner_can_read_the_password(tmp_path):
