@@ -20,6 +20,8 @@ flock --wait 10 9 || {
     exit 1
 }
 ln -sfn "$here" bundle
+# Java unpacks native libraries there, and leaves them when it is killed.
+rm -rf tmp && mkdir tmp
 
 # draft CATEGORY, then enqueue: hands Flume the lines on standard input. Its spool source stops
 # for good at a file that changes or a name that returns, and splits a long line into several,
@@ -163,7 +165,7 @@ ALIASES=$(printf '|%s' "${aliases[@]}")
 echo $$ >pid
 export ALIASES SHIPPING_HOST=${HOSTNAME,,}
 exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xms32m -Xmx512m "${java_options[@]}" \
-    -XX:OnOutOfMemoryError='touch out-of-memory' \
+    -XX:OnOutOfMemoryError='touch out-of-memory' -Djava.io.tmpdir=tmp \
     -Dlog4j2.configurationFile=bundle/log4j2.properties -cp 'bundle/jars/*' \
     org.apache.flume.node.Application --name crawlwall --no-reload-conf \
     --conf-file bundle/flume.properties
