@@ -76,6 +76,11 @@ class Runs:
             withheld = [Withheld(*row) for row in connection.execute(failed)]
             return Gated(through, withheld, connection.scalar(complete))
 
+    def any_before(self, time: datetime) -> bool:
+        earlier = select(runs.c.id).where(runs.c.started_at < time).limit(1)
+        with self._database.connect() as connection:
+            return connection.scalar(earlier) is not None
+
     def last_batch(self) -> int:
         with self._database.connect() as connection:
             return self._last_batch(connection)
@@ -93,8 +98,11 @@ class Runs:
         served = runs.join(servers, runs.c.id == servers.c.run)
         seen = select(servers.c.server, func.max(runs.c.started_at)).select_from(served)
         seen = seen.where(before, runs.c.started_at > run.started_at - SERVER_MEMORY)
-        newest = select(servers.c.last_received).select_from(served).where(before)
-        newest = newest.order_by(runs.c.started_at.desc(), servers.c.last_received.desc())
+        # Run by run from the latest. A join would sort every server of every run that is kept.
+        of_run = select(func.max(servers.c.last_received)).where(servers.c.run == runs.c.id)
+        received = of_run.scalar_subquery()
+        newest = select(received).select_from(runs).where(before, received.is_not(None))
+        newest = newest.order_by(runs.c.started_at.desc())
         with self._database.connect() as connection:
             usual = connection.execute(
                 latest.order_by(runs.c.started_at.desc()).limit(_USUAL_RUNS + 1)

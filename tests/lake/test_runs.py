@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import create_engine, text
 
 from crawlwall.lake.runs import open_runs
 from crawlwall.model.ingest import Run
@@ -83,4 +84,21 @@ def test_old_records_go_but_the_last_batchs_stays(runs):
         runs.record(each)
 
     assert runs.expire(at(5)) == 2
+    assert (runs.any_before(at(1)), runs.any_before(at(2))) == (False, True)
     assert [bool(runs.get(each.id)) for each in made] == [False, True, False, True]
+
+
+def test_history_does_not_read_the_servers_of_every_run_that_is_kept(runs, mysql_url):
+    def rows_read():
+        with create_engine(mysql_url).connect() as connection:
+            counters = connection.execute(text("SHOW GLOBAL STATUS LIKE 'Handler_read%'"))
+            return sum(int(count) for _, count in counters)
+
+    day, names = 86_400, [f"web{n}" for n in range(100)]
+    for n in range(1, 61):
+        runs.record(run(n * day, n, servers=[server(name, n * day) for name in names]))
+    runs.record(run(61 * day))
+    before = rows_read()
+
+    assert runs.history(run(62 * day)).last_received == at(60 * day)
+    assert rows_read() - before < 2000
