@@ -62,7 +62,8 @@ def mode(
                 say(f"Sites: {', '.join(selection.sites)}. One that appears later observes.")
             else:
                 say("Sites: every site, also those that appear later.")
-            _ask(switching.preview(ledger, selection), "Enforce?", yes, dry_run)
+            say("What was observed under rules that have changed since is not taken over.")
+            _ask(switching.preview(ledger, selection), yes, dry_run)
             count = switching.start_enforcing(ledger, selection, options.who(author), reason)
             say(f"Enforcing, with {counted(count, 'decision')} taken over from observing.")
         options.warn_unless_synced(ledger)
@@ -175,7 +176,7 @@ def _say_preview(preview: "Preview") -> None:
     say_decisions(preview.examples, sum(preview.counts.values()))
 
 
-def _ask(preview: "Preview", question: str, yes: bool, dry_run: bool) -> None:
+def _ask(preview: "Preview", yes: bool, dry_run: bool) -> None:
     _say_preview(preview)
     if preview.implausible:
         say("That is an implausible share of the clients: a rule may be catching people.", "red")
@@ -183,4 +184,4 @@ def _ask(preview: "Preview", question: str, yes: bool, dry_run: bool) -> None:
         raise typer.Exit
     if preview.implausible and not yes and not options.has_terminal():
         raise CrawlwallError("nothing was switched; add --yes to stop so many")
-    options.confirm(question, yes)
+    options.confirm("Enforce?", yes)

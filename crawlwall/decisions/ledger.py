@@ -19,6 +19,7 @@ from crawlwall.decisions.choice import (
 from crawlwall.decisions.modes import Modes
 from crawlwall.decisions.rows import d
 from crawlwall.decisions.sites import is_site
+from crawlwall.decisions.standing import standing
 from crawlwall.decisions.store import InForce, LedgerStore, Transaction, moment
 from crawlwall.model.decisions import EVERY_SITE, Automatic, Decision, Key, Mode, State
 from crawlwall.model.durations import epoch_ms, from_epoch_ms, millis
@@ -204,9 +205,10 @@ class _Batch:
 def _still_in_force(rules: Stamped, in_force: InForce) -> dict[str, Policy]:
     """A job may finish its run under a version that was rolled back or replaced meanwhile."""
     number = version_number(rules.stamp)
-    outdated = number is not None and number < in_force.version.number
-    policies = enabled(rules.rules.policies)
-    return {p.name: p for p in policies if not outdated or p in in_force.rules.policies}
+    policies = {policy.name: policy for policy in enabled(rules.rules.policies)}
+    if number is None or number >= in_force.version.number:
+        return policies
+    return {name: policies[name] for name in standing(rules.rules, in_force.rules)}
 
 
 def _counts(finding: Finding, in_force: InForce, now: datetime) -> bool:

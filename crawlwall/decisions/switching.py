@@ -14,12 +14,15 @@ from crawlwall.decisions import breaker, rows
 from crawlwall.decisions.modes import Modes
 from crawlwall.decisions.rows import Selection, d
 from crawlwall.decisions.sites import known_sites, only, site_named
-from crawlwall.decisions.store import LedgerStore, Transaction, moment
+from crawlwall.decisions.standing import standing
+from crawlwall.decisions.store import InForce, LedgerStore, Transaction, moment
 from crawlwall.model.decisions import EVERY_SITE, Decision, Mode, State
 from crawlwall.model.errors import UsageError
 from crawlwall.model.policies import Action
 from crawlwall.model.rule_set import enabled
 from crawlwall.model.text import counted
+from crawlwall.rules.files import version_number
+from crawlwall.rules.store import versions
 from crawlwall.rules.store.tables import modes
 
 _STRENGTHS = {action.value: action.strength for action in Action}
@@ -167,15 +170,21 @@ def _waiting(
 ) -> dict[int, str]:
     """The ids and sites of the decisions to enforce: one for a key, if it has none in force."""
     keys = select(d.site, d.scope, d.key)
-    wanted = keys.add_columns(d.id, d.action, d.until).where(selection.at(now))
-    found = connection.execute(rows.using(wanted, "by_state")).all()
+    wanted = keys.add_columns(d.id, d.action, d.until, d.policy, d.rule_set)
+    found = connection.execute(rows.using(wanted.where(selection.at(now)), "by_state")).all()
+    in_force = ledger.in_force(connection)
+    # Observing is for tuning, so a rule that was corrected since may well have found people.
+    if State.OBSERVED in selection.states:
+        stamps = {row.rule_set for row in found}
+        sound = {stamp: _standing_of(connection, stamp, in_force) for stamp in stamps}
+        found = [row for row in found if row.policy in sound[row.rule_set]]
     enforced = rows.using(keys, "by_key").where(Selection([State.ENFORCED]).at(now))
     taken = {
         tuple(row)
         for some in rows.chunks(row[2] for row in found)
         for row in connection.execute(enforced.where(d.key.in_(some)))
     }
-    protection, waiting = ledger.in_force(connection).protection, {}
+    protection, waiting = in_force.protection, {}
     for site, scope, key, number, *_ in sorted(
         found, key=lambda row: (_STRENGTHS[row.action], row.until), reverse=True
     ):
@@ -183,6 +192,13 @@ def _waiting(
             taken.add((site, scope, key))
             waiting[number] = site
     return waiting
+
+
+def _standing_of(connection: Connection, stamp: str, in_force: InForce) -> set[str]:
+    number, earlier = version_number(stamp), in_force.rules
+    if number is not None and number < in_force.version.number:
+        earlier = versions.load(connection, versions.find(connection, number))
+    return standing(earlier, in_force.rules)
 
 
 def _promote(ledger: LedgerStore, transaction: Transaction, selection: Selection) -> dict[int, str]:

@@ -139,6 +139,8 @@ def test_a_run_under_rules_that_were_replaced_meanwhile_counts_only_where_they_a
     desk.publish(RULES.replace("duration: 1h", "duration: 1m"))
     made = desk.record(finding(), finding(OTHER, "mild"), rules=old)
     assert [each.policy for each in made] == ["mild"]
+    desk.publish(RULES + "filters: [{name: pings, pattern: /ping}]")
+    assert desk.record(finding(), rules=old) == []
 
 
 def test_changes_are_read_once_from_a_mark_however_many_share_one(desk):

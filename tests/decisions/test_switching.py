@@ -2,7 +2,7 @@ import pytest
 
 from crawlwall.decisions import manual, switching
 from crawlwall.model.errors import UsageError
-from tests.decisions.desk import CRAWLER, HOUR, OTHER, RULES, finding
+from tests.decisions.desk import CRAWLER, HOUR, OTHER, RULES, finding, now
 
 
 def enforcing(desk):
@@ -24,6 +24,21 @@ def test_enforcing_takes_over_what_the_preview_showed_and_observing_frees_it_at_
 
     assert switching.observe(desk.ledger, None, [], "ann") == 1
     assert (desk.stopped(), enforcing(desk)) == ({"192.0.2.1": "block"}, set())
+
+
+def test_what_a_rule_observed_before_it_was_corrected_is_not_enforced(desk):
+    desk.record(finding("192.0.2.1", "mild"))
+    filtered = RULES + "filters: [{name: pings, pattern: /ping}]"
+    desk.publish(filtered)
+    desk.record(finding(), finding(OTHER, "mild"))
+    desk.publish(filtered.replace("above: 9", "above: 90", 1))
+    manual.allow(desk.ledger, "192.0.2.2", None, None, "ann", "")
+
+    preview = switching.preview(desk.ledger, switching.to_enforce(desk.ledger))
+
+    assert [each.key for each in preview.examples] == [OTHER]
+    assert (desk.enforce(), desk.stopped()) == (1, {OTHER: "throttle"})
+    assert [each.state for each in desk.record(finding(start=now()))] == ["enforced"]
 
 
 def test_a_key_never_has_two_enforced_decisions(desk):
