@@ -91,7 +91,7 @@ def block(
 
 
 def unblock(ledger: LedgerStore, text: str, site: str | None, author: str, why: str) -> Unblocked:
-    """Lift one decision by its reference, or all on an address or within a range."""
+    """Lift all decisions on an address or within a range, or the one with a reference."""
     with ledger.writing(author, why) as transaction:
         connection = transaction.connection
         name = site_named(connection, ledger.in_force(connection).rules, site)
@@ -100,6 +100,11 @@ def unblock(ledger: LedgerStore, text: str, site: str | None, author: str, why: 
             decision = explain.by_reference(connection, reference)
             text, site, what = decision.key, decision.site, f"{decision.key} ({reference})"
             count = transaction.lift(active & (d.reference == reference))
+            if count:
+                # Or a later switch to enforcing would stop the key again, on evidence as old.
+                sites = [] if site == EVERY_SITE else [decision.site]
+                waiting = Selection([State.OBSERVED, State.HELD], sites).at(transaction.now)
+                count += transaction.lift(waiting & (d.key == decision.key))
         else:
             target = Target.parse(text)
             what, ids = f"{target.key} {on_site(name)}", _within(connection, target, active)

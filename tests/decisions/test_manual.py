@@ -39,6 +39,17 @@ def test_a_block_for_every_site_answers_for_findings_on_each(desk):
     assert desk.record(finding()) == []
 
 
+def test_an_unblock_by_reference_holds_when_another_policy_starts_enforcing(desk):
+    desk.enforce("mild")
+    desk.record(finding(), finding(site="blog"))
+    [enforced] = desk.record(finding(policy="mild"))
+
+    assert unblock(desk, enforced.reference) == (2, [])
+
+    desk.enforce(site="*")
+    assert list(desk.entries()) == [f"blog client {CRAWLER}"]
+
+
 def test_what_is_never_refused_cannot_be_blocked_by_hand(desk):
     manual.allow(desk.ledger, OTHER, None, None, "ann", "Our office")
     causes = {
