@@ -1,6 +1,7 @@
 """Who is refused, and how."""
 
 import hashlib
+import re
 import time
 
 from benchmarks.nginx_process import eventually
@@ -24,6 +25,22 @@ def test_a_block_is_a_page_with_a_reference_that_nobody_caches(redis, start):
         ("block", "7K2M-9QXD-4TBA"),
         ("allow", None),
     ]
+
+
+def test_the_body_of_a_refused_request_does_not_spoil_the_next_on_its_connection(redis, start):
+    redis.rebuild(BLOCKED)
+    nginx = start(redis)
+    following = f"GET / HTTP/1.1\r\nHost: a\r\nX-Test-Peer: {PERSON}\r\nConnection: close\r\n\r\n"
+    chunked = "Transfer-Encoding: chunked\r\n\r\n"
+
+    def statuses(method, rest):
+        refused = f"{method} / HTTP/1.1\r\nHost: a\r\nX-Test-Peer: {CRAWLER}\r\n{rest}"
+        return re.findall(r"HTTP/1.1 (\d+)", nginx.send((refused + following).encode()).decode())
+
+    for method in ("HEAD", "POST"):
+        assert statuses(method, "Content-Length: 3\r\n\r\na=1") == ["403", "200"]
+        assert statuses(method, f"{chunked}3\r\na=1\r\n0\r\n\r\n") == ["403", "200"]
+        assert statuses(method, f"{chunked}no size\r\n") == ["400"]
 
 
 def test_throttles_and_challenges_say_when_to_return(redis, start):

@@ -55,6 +55,11 @@ local ANSWERS = { block = block, challenge = throttle, throttle = throttle }
 return function(decision)
     local answer = ANSWERS[decision.action](decision)
     ngx.ctx.crawlwall = { action = answer.action, reference = decision.reference }
+    -- A Lua module without the fix for CVE-2024-33452 leaves a HEAD's body unread. nginx takes it
+    -- for the connection's next request, which behind a proxy is somebody else's.
+    if not pcall(ngx.req.discard_body) then
+        return ngx.exit(ngx.HTTP_BAD_REQUEST)
+    end
     ngx.status = answer.status
     local header = ngx.header
     header["Content-Type"] = answer.type
