@@ -35,6 +35,9 @@ class RedisLogin:
             raise UsageError("redis_url: nginx needs a plain host name or an address")
         if "ssl_certfile" in query:
             raise UsageError("redis_url: nginx cannot show Redis a client certificate")
+        database = query.get("db") or parts.path.strip("/") or "0"
+        if not re.fullmatch("[0-9]{1,9}", database):
+            raise UsageError("redis_url: its database must be a number")
         is_address = bool(re.fullmatch(r"[0-9.]+|.*:.*", host))
         tls = parts.scheme == "rediss"
         verify = tls and query.get("ssl_cert_reqs") != "none"
@@ -47,9 +50,9 @@ class RedisLogin:
         return cls(
             host=f"[{host}]" if ":" in host else host,
             port=parts.port or 6379,
-            database=int(query.get("db") or parts.path.strip("/") or 0),
-            user=unquote(parts.username or "") or None,
-            password=unquote(parts.password or "") or None,
+            database=int(database),
+            user=unquote(parts.username or "") or query.get("username"),
+            password=unquote(parts.password or "") or query.get("password"),
             is_address=is_address,
             tls=tls,
             verify=verify,
