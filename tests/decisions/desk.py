@@ -1,6 +1,5 @@
 """A ledger on an empty database and an empty Redis, with short ways to feed and read it."""
 
-import time
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 
@@ -56,14 +55,6 @@ def finding(key=CRAWLER, policy="fast", site="shop", at=None, start=None, **more
 
 def crowd(count, first=0, **more):
     return [finding(f"198.18.{n // 250}.{n % 250}", **more) for n in range(first, first + count)]
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return result
 
 
 class Desk:

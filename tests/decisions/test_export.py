@@ -5,12 +5,13 @@ from http.client import HTTPConnection
 
 import pytest
 
+from benchmarks.nginx_process import eventually
 from crawlwall.decisions import manual
 from crawlwall.decisions.export import as_cidr, as_geo, enforced_ranges, write_atomically
 from crawlwall.model.errors import UsageError
 from crawlwall.settings import LOOPBACK
 from crawlwall_cli.stack.service import find_program
-from tests.decisions.desk import CRAWLER, HOUR, OTHER, eventually, finding
+from tests.decisions.desk import CRAWLER, HOUR, OTHER, finding
 
 CONFIG = """
 daemon off; master_process off; pid nginx.pid; events {}

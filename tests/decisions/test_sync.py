@@ -10,6 +10,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.nginx_process import eventually
 from crawlwall.decisions import manual
 from crawlwall.decisions.explain import audit_trail
 from crawlwall.decisions.ledger import Ledger
@@ -20,7 +21,7 @@ from crawlwall.settings import LOOPBACK
 from crawlwall_cli.stack.mysql import MySql
 from crawlwall_cli.stack.redis import Redis
 from crawlwall_cli.stack.stack import Stack
-from tests.decisions.desk import CRAWLER, HOUR, OTHER, RULES, Desk, crowd, eventually, finding, now
+from tests.decisions.desk import CRAWLER, HOUR, OTHER, RULES, Desk, crowd, finding, now
 from tests.rules.deployment import Deployment
 from tests.services import running
 
