@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated
 
@@ -28,7 +29,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (
+_COMMANDS: tuple[Callable[..., None], ...] = (
     scan.scan,
     parse.parse,
     simulate.simulate,
@@ -39,7 +40,8 @@ for command in (
     *bundle.COMMANDS,
     *live.COMMANDS,
     *connections.COMMANDS,
-):
+)
+for command in _COMMANDS:
     app.command()(command)
 rules.app.command()(backtest.backtest)
 app.add_typer(rules.app, name="rules")

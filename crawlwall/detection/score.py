@@ -34,14 +34,24 @@ def score(spark: SparkSession, panes: Panes, rules: RuleSet, now: datetime) -> D
     Its evidence holds no later request. `now` is the time up to which requests are known: rules
     that wait for a window's close do not fire in windows still open then.
     """
-    groups: defaultdict[tuple[Scope, Window], list[Policy]] = defaultdict(list)
-    for policy in enabled(rules.policies):
-        groups[policy.scope, policy.windows].append(policy)
-    found = [
-        _Scorer(rules, scope, window, policies, int(now.timestamp() * 1000)).findings(panes)
-        for (scope, window), policies in groups.items()
-    ]
-    return reduce(DataFrame.unionByName, found) if found else no_rows(spark, FINDING_SCHEMA)
+    return Scoring(rules, now).findings(spark, panes)
+
+
+class Scoring:
+    """`score` for a caller that repeats it: building the expressions takes a third of a second."""
+
+    def __init__(self, rules: RuleSet, now: datetime) -> None:
+        groups: defaultdict[tuple[Scope, Window], list[Policy]] = defaultdict(list)
+        for policy in enabled(rules.policies):
+            groups[policy.scope, policy.windows].append(policy)
+        self._scorers = [
+            _Scorer(rules, scope, window, policies, int(now.timestamp() * 1000))
+            for (scope, window), policies in groups.items()
+        ]
+
+    def findings(self, spark: SparkSession, panes: Panes) -> DataFrame:
+        found = [scorer.findings(panes) for scorer in self._scorers]
+        return reduce(DataFrame.unionByName, found) if found else no_rows(spark, FINDING_SCHEMA)
 
 
 def no_rows(spark: SparkSession, schema: str) -> DataFrame:
@@ -59,37 +69,39 @@ class _Scorer:
         self.end = F.col("start") + millis(window.length)
         distinct = dict.fromkeys(rule for policy in policies for rule in policy.active_rules)
         self.names = {rule: f"rule_{n}" for n, rule in enumerate(distinct)}
+        own = [rule for rule in self.names if not self._is_borrowed(rule)]
+        self.hit_times = {self.names[rule]: self._hit_time(rule) for rule in own}
+        self.found = {f"found_{n}": self._found_at(policy) for n, policy in enumerate(policies)}
+        self.results = F.inline(
+            F.array(*(self._result(p, F.col(f"found_{n}")) for n, p in enumerate(policies)))
+        )
+        self.columns = [
+            F.col("site"),
+            F.lit(scope.value).alias("scope"),
+            F.col("key"),
+            F.col("policy"),
+            F.timestamp_millis("start").alias("window_start"),
+            F.timestamp_millis(self.end).alias("window_end"),
+            F.timestamp_millis("found").alias("found_at"),
+            F.col("score"),
+            self._reason().alias("reason"),
+            F.transform("hits", lambda hit: hit.dropFields("phrase")).alias("evidence"),
+        ]
 
     def findings(self, panes: Panes) -> DataFrame:
         spans = {
             scope: windows(panes[scope], series, self.window)
             for scope, series in series_by_scope(self.policies).items()
         }
-        own = [rule for rule in self.names if not self._is_borrowed(rule)]
-        frame = spans[self.scope].withColumns({self.names[r]: self._hit_time(r) for r in own})
+        frame = spans[self.scope].withColumns(self.hit_times)
         if borrowed := [rule for rule in self.names if self._is_borrowed(rule)]:
             frame = with_network(
                 frame, self._of_network(spans[Scope.NETWORK], borrowed), self.rules
             )
-        frame = frame.withColumns(
-            {f"found_{n}": self._found_at(policy) for n, policy in enumerate(self.policies)}
-        )
-        results = [self._result(p, F.col(f"found_{n}")) for n, p in enumerate(self.policies)]
         # Filtering after `inline` keeps Spark from repeating the arrays' work in the condition.
-        frame = frame.select(*KEY, "start", F.inline(F.array(*results))).where("found is not null")
-        frame = frame.withColumn("hits", F.array_compact("hits"))
-        return frame.select(
-            "site",
-            F.lit(self.scope.value).alias("scope"),
-            "key",
-            "policy",
-            F.timestamp_millis("start").alias("window_start"),
-            F.timestamp_millis(self.end).alias("window_end"),
-            F.timestamp_millis("found").alias("found_at"),
-            "score",
-            self._reason().alias("reason"),
-            F.transform("hits", lambda hit: hit.dropFields("phrase")).alias("evidence"),
-        )
+        frame = frame.withColumns(self.found).select(*KEY, "start", self.results)
+        frame = frame.where("found is not null").withColumn("hits", F.array_compact("hits"))
+        return frame.select(*self.columns)
 
     def _is_borrowed(self, rule: Rule) -> bool:
         return INDICATORS[rule.indicator].of_network and self.scope is not Scope.NETWORK

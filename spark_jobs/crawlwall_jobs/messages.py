@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
-from pyspark.sql.streaming import DataStreamReader
+from pyspark.sql.streaming.readwriter import DataStreamReader
 
 from crawlwall.cleaning.clean import clean
 from crawlwall.cleaning.masking import key_frame

@@ -34,6 +34,8 @@ CONF = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",
+    # Otherwise it would shuffle even one partition, whose size it cannot foresee.
+    "spark.sql.maxSinglePartitionBytes": str(2**63 - 1),
     "spark.sql.files.openCostInBytes": str(2**18),
     "spark.sql.streaming.checkpoint.fileChecksum.enabled": "false",
     "spark.sql.streaming.checkpointFileManagerClass": (

@@ -11,10 +11,11 @@ from crawlwall.cleaning.clean import flag_duplicates
 from crawlwall.decisions.ledger import Ledger
 from crawlwall.detection.findings import collected, with_samples
 from crawlwall.detection.measure import measure
-from crawlwall.detection.score import score
+from crawlwall.detection.score import Scoring
 from crawlwall.detection.suspects import around, suspects, thinned, unit_scope, units
 from crawlwall.model.lines import Outcome
 from crawlwall.model.policies import Scope
+from crawlwall.model.rule_set import RuleSet
 from crawlwall.model.text import printable
 from crawlwall_jobs.live.plan import EPOCH, Plan
 from crawlwall_jobs.live.recent import Piece, Recent
@@ -33,6 +34,7 @@ class Judge:
         self._spark, self._recent, self._ledger = spark, recent, ledger
         self._judged: set[Piece] = set()
         self._swept: tuple[Plan, datetime, list[str]] | None = None
+        self._scoring = Scoring(RuleSet(), EPOCH)
         self._clients: dict[str, int] = {}
         self._counted_at = EPOCH
         self._whole_since = EPOCH
@@ -54,12 +56,14 @@ class Judge:
         if self._swept and self._swept[2] != withheld:
             self._whole_since = read_until
         sweep = self._swept != (plan, closing, withheld)
+        if sweep:
+            self._scoring = Scoring(plan.rules, closing)
         if due := bool(pieces and plan.policies and (new or sweep)):
             requests = self._recent.read(pieces).where(~F.col("source").isin(withheld))
             near = requests
             if not sweep:
                 near = around(requests, units(self._recent.read(new), plan.rules), plan.rules)
-            self._decide(requests, suspects(near, plan.rules), plan, closing)
+            self._decide(requests, suspects(near, plan.rules), plan)
         self._judged, self._swept = set(pieces), (plan, closing, withheld)
         return due
 
@@ -74,7 +78,7 @@ class Judge:
             # This is how a site becomes known to `crawlwall mode`.
             self._ledger.record([], plan.stamped, origin="live", clients=self._clients)
 
-    def _decide(self, requests: DataFrame, found: DataFrame, plan: Plan, closing: datetime) -> None:
+    def _decide(self, requests: DataFrame, found: DataFrame, plan: Plan) -> None:
         now = datetime.now(UTC)
         heaviest = found.orderBy(F.desc("requests")).take(_HEAVIEST)
         if not heaviest:
@@ -91,10 +95,13 @@ class Judge:
         evidence = around(requests, wanted, plan.rules)
         if unit_scope(plan.rules) is Scope.NETWORK or heaviest[0].requests > MOST_OF_A_UNIT:
             evidence = thinned(evidence, plan.rules, MOST_OF_A_UNIT)
+        # With one partition Spark needs none of the shuffles that follow, each a stage of its own.
+        if sum(row.requests for row in heaviest) < MOST_OF_A_UNIT:
+            evidence = evidence.repartition(1)
         evidence = _each_once(evidence)
         try:
             panes = measure(evidence.persist(), plan.rules)
-            findings = collected(score(self._spark, panes, plan.rules, closing))
+            findings = collected(self._scoring.findings(self._spark, panes))
             findings = [
                 finding
                 for finding in plan.sound(findings, max(self._recent.since, self._whole_since), now)
