@@ -86,7 +86,9 @@ def unblock(
     from crawlwall.decisions import manual
 
     in_bulk = policies or rule_sets or since or before or everything
-    if (subject is None) != bool(in_bulk) or (subject and (by_hand or dry_run)):
+    if subject and (by_hand or dry_run):
+        raise UsageError("--manual and --dry-run are for lifting in bulk; `why` shows an address")
+    if (subject is None) != bool(in_bulk):
         raise UsageError(
             "give an address or a reference, or else lift in bulk with --policy, --rule-set, "
             "--since, --before or --all"
@@ -223,6 +225,9 @@ def _selection(
     from crawlwall.decisions.sites import only
     from crawlwall.rules.files import version_number
 
+    for name in (*(policies or []), *(rule_sets or [])):
+        if not name.isprintable():
+            raise UsageError(f"{name[:60]!r} is not the name of a policy or a version")
     options.warn_if_unknown(ledger, site)
     return Selection(
         sites=only(ledger, site),

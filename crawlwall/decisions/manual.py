@@ -139,7 +139,8 @@ def allow(
     try:
         entry = Exemption(name=name, reason=reason, ranges=(cidr,), sites=sites, expires=expires)
     except ValidationError as error:
-        cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+        fault = error.errors()[-1]
+        cause = ": ".join([*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, ")])
         raise UsageError(f"{cidr} cannot be allowed: {cause}") from None
     until = f" until {format_instant(entry.expires)}" if entry.expires else ""
     what = f"{cidr} {on_site(*sites)}{until}"

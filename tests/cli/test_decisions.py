@@ -155,11 +155,16 @@ def test_wrong_usage_is_refused_and_changes_nothing(run, desk, tmp_path):
         "unblock",
         f"unblock {CRAWLER} --policy fast",
         "unblock --since 2030-01-01",
+        "unblock --policy \udcff",
+        "decisions --rule-set \udcff",
         "allow 0.0.0.0/0",
         "export --action ban",
         f"export --out {tmp_path}",
     ):
         assert run(words, status=2).startswith("Error: ")
+    assert "allowed: reason: " in run(f"allow {CRAWLER} --reason {'x' * 600}", status=2)
+    assert "allowed: sites: " in run(f"allow {CRAWLER} --site a/b", status=2)
+    assert "for lifting in bulk" in run(f"unblock {CRAWLER} --dry-run", status=2)
     assert run("audit --all") == ""
 
 
