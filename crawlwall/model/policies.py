@@ -120,6 +120,11 @@ class Policy(Entry):
     def active_rules(self) -> list[Rule]:
         return [rule for rule in self.rules if rule.enabled and rule.weight]
 
+    @property
+    def waits(self) -> bool:
+        """Some rule waits for the window's close, so part of a window can mislead it."""
+        return not all(rule.fires_early for rule in self.active_rules)
+
     def best_score(self, unfed: Collection[str] = ()) -> int:
         """The most that any traffic can score, when the `unfed` indicators observe nothing."""
         score = 0

@@ -249,3 +249,11 @@ def test_wrong_indicators_stop_the_scoring_and_a_new_rule_needs_no_new_requests(
     mended = detect(spark, story.settings)
     assert any(each.key.startswith("203.0.113.") for each in mended.decisions)
     assert stored(spark, story.settings) == story.indicators
+
+
+def test_a_lower_limit_for_fewer_pages_does_not_meet_the_old_ones(spark, story):
+    narrowed = RULES[: RULES.index("  - name: one-agent")].replace("above: 30", "above: 1")
+    story.site.take(parse_draft(narrowed.replace("css", "js").encode(), "the rules"), force=True)
+    result = detect(spark, story.settings)
+    assert result.windows
+    assert result.findings == []

@@ -18,8 +18,10 @@ from crawlwall.model.findings import Finding
 from crawlwall.model.policies import Scope, Window
 from crawlwall.model.text import counted
 from crawlwall.rules.store.database import Database
+from crawlwall.rules.store.store import RuleStore
 from crawlwall.settings import Settings
 from crawlwall_jobs.detect import indicators, progress
+from crawlwall_jobs.detect.evidence import fit_for
 from crawlwall_jobs.detect.windows import between, counts, inside, starting_at, usable
 from crawlwall_jobs.detect.work import Work
 from crawlwall_quality.indicator_checks import WindowProfile, validate
@@ -62,7 +64,7 @@ def detect(spark: SparkSession, settings: Settings) -> Detected:
                 )
             ]
             validate(windows)
-            findings, clients = _scored(requests, work, due)
+            findings, clients = _scored(requests, work, due, RuleStore(database))
             made = ledger.record(findings, work.rules, origin="scheduled", clients=clients)
         progress.save(database, work.finished)
         return Detected(windows, findings, made)
@@ -75,7 +77,9 @@ def _due(requests: DataFrame, work: Work, window: Window) -> list[int]:
     return work.due(window, counts(new, window))
 
 
-def _scored(requests: DataFrame, work: Work, due: Due) -> tuple[list[Finding], dict[str, int]]:
+def _scored(
+    requests: DataFrame, work: Work, due: Due, store: RuleStore
+) -> tuple[list[Finding], dict[str, int]]:
     """The findings, and for the breaker how many clients each site had in their windows."""
     findings: list[Finding] = []
     clients: dict[str, int] = {}
@@ -84,9 +88,14 @@ def _scored(requests: DataFrame, work: Work, due: Due) -> tuple[list[Finding], d
         if not (starts := [start for start in due[scope, window] if start in fresh]):
             continue
         rules = work.rules.rules.model_copy(update={"policies": tuple(policies)})
-        evidence = inside(requests, window, starts)
+        evidence, lacking_until = fit_for(rules, inside(requests, window, starts), store)
         panes = measure(evidence, rules, complete=True)
         scored = score(requests.sparkSession, panes, rules, work.known_until)
+        if lacking_until:
+            waiting = [policy.name for policy in policies if policy.waits]
+            scored = scored.where(
+                (F.col("window_start") > lacking_until) | ~F.col("policy").isin(waiting)
+            )
         if found := collected(scored.where(starting_at(starts))):
             findings += with_samples(found, evidence, rules)
             seen = evidence.groupBy("site").agg(F.approx_count_distinct("client_key").alias("n"))

@@ -63,7 +63,7 @@ class Work:
         if self.rules.stamp != self.done.rule_set:
             return f"The rules are now {self.rules.stamp}."
         for (_, window), policies in self.groups.items():
-            waits = any(not rule.fires_early for p in policies for rule in p.active_rules)
+            waits = any(policy.waits for policy in policies)
             closed = self._closed_since(window)
             if waits and closed and closed[0] <= epoch_ms(self.done.batch_seen_at or self.now):
                 return "A window has closed."

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from crawlwall.decisions.choice import LONGEST_LIVE_WINDOW_MS
+from crawlwall.decisions.standing import feeding
 from crawlwall.detection.score import LATENESS_MS
 from crawlwall.model.durations import millis
 from crawlwall.model.findings import Finding
@@ -27,20 +28,14 @@ class Plan:
         self.rules = stamped.rules.model_copy(update={"policies": tuple(self.policies)})
         self.cleaning = stamped.rules.model_copy(update={"policies": (), "name": "cleaning"})
         """Equal for rule sets that clean alike."""
-        # The ledger itself holds findings against exempt ranges.
-        others = tuple(entry for entry in self.cleaning.exemptions if not entry.ranges)
         self.digests = (
-            self.cleaning.model_copy(update={"exemptions": others}).digest,
+            feeding(stamped.rules).digest,
             RuleSet.model_construct(policies=self.rules.policies).digest,
         )
         """Of what shapes the evidence, and of what judges it."""
         self.memory = max((p.window for p in self.policies), default=timedelta()) + _AFTERLIFE
         """How long requests are kept."""
-        self._waiting = [
-            policy
-            for policy in self.policies
-            if not all(rule.fires_early for rule in policy.active_rules)
-        ]
+        self._waiting = [policy for policy in self.policies if policy.waits]
 
     def last_closing(self, now: datetime) -> datetime:
         """When a window last closed that some rule waits for."""
