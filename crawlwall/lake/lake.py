@@ -55,6 +55,9 @@ class Lake:
         self._iceberg(table)
         return _qualified(table)
 
+    def folder(self, table: Table) -> str:
+        return f"{self._root}/{table.name}"
+
     def read(self, table: Table) -> DataFrame:
         return self.spark.table(self.name(table))
 
@@ -142,14 +145,14 @@ class Lake:
 
     def _create(self, table: Table) -> Any:
         hadoop = self._jvm.org.apache.hadoop.fs
-        folder, owner_only = hadoop.Path(self._folder(table)), hadoop.permission.FsPermission("700")
+        folder, owner_only = hadoop.Path(self.folder(table)), hadoop.permission.FsPermission("700")
         files = folder.getFileSystem(self.spark._jsc.hadoopConfiguration())
         files.mkdirs(folder, owner_only)
         files.setPermission(folder, owner_only)
         empty = self.spark.createDataFrame([], table.columns)
         properties = {**_PROPERTIES, **_statistics(empty)}
         listed = ", ".join(f"'{key}' = '{value}'" for key, value in properties.items())
-        place = self._folder(table).replace("\\", "\\\\").replace("'", "\\'")
+        place = self.folder(table).replace("\\", "\\\\").replace("'", "\\'")
         try:
             self.spark.sql(
                 f"CREATE TABLE IF NOT EXISTS {_qualified(table)} ({table.columns}) USING iceberg "
@@ -162,7 +165,7 @@ class Lake:
 
     def _checked(self, table: Table, loaded: Any) -> Any:
         path = self._jvm.org.apache.hadoop.fs.Path
-        if not path(loaded.location()).equals(path(self._folder(table))):
+        if not path(loaded.location()).equals(path(self.folder(table))):
             raise CrawlwallError(
                 f"the table {table.name} is at {loaded.location()}, but the setting lake_url "
                 f"says {self._root}. Give every job the same lake_url; a lake cannot be moved"
@@ -170,9 +173,6 @@ class Lake:
         if int(loaded.properties().get(_FORMAT) or 0) > FORMAT:
             raise CrawlwallError("a newer Crawlwall has upgraded the lake; upgrade this one too")
         return loaded
-
-    def _folder(self, table: Table) -> str:
-        return f"{self._root}/{table.name}"
 
 
 @contextmanager

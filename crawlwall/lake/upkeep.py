@@ -1,6 +1,8 @@
 """Retention, compaction and the deletion of files, for one table."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from pyspark.sql import Row
 from pyspark.sql import functions as F
@@ -36,7 +38,17 @@ def remove_unused(lake: Lake, table: Table, now: datetime) -> int:
     old = f"older_than => {_time(now - SNAPSHOT_LIFE)}, stream_results => true"
     (expired,) = _call(lake, table, "expire_snapshots", old)
     orphans = _call(lake, table, "remove_orphan_files", f"older_than => {_time(now - ORPHAN_AGE)}")
+    _remove_empty_folders(lake.folder(table), now - ORPHAN_AGE)
     return int(expired.deleted_data_files_count) + len(orphans)
+
+
+def _remove_empty_folders(folder: str, before: datetime) -> None:
+    """Iceberg leaves that of every partition behind, and each long window is a partition."""
+    if folder.startswith("file:"):
+        for path in sorted(Path(folder.removeprefix("file:"), "data").rglob("*=*"), reverse=True):
+            with suppress(OSError):  # It is not empty.
+                if path.stat().st_mtime < before.timestamp():
+                    path.rmdir()
 
 
 def _call(lake: Lake, table: Table, procedure: str, arguments: str) -> list[Row]:

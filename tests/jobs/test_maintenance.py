@@ -46,6 +46,8 @@ def test_a_round_compacts_and_expires_and_ingest_goes_on_as_if_nothing_happened(
     stray, pending = (site.folder / "requests" / "data" / f"{name}.parquet" for name in "ab")
     stray.touch()
     pending.touch()
+    emptied = stray.with_name("stored_at_day=2020-01-01")
+    emptied.mkdir()
     for path in {*site.folder.rglob("*")} - {pending}:
         os.utime(path, (0, 0))
 
@@ -53,6 +55,7 @@ def test_a_round_compacts_and_expires_and_ingest_goes_on_as_if_nothing_happened(
 
     assert "requests: expired 1 row, compacted 5 files, deleted 7 unused files." in said
     assert (len(data_files(site, REQUESTS)), stray.exists(), pending.exists()) == (3, False, True)
+    assert not emptied.exists()
     assert (site.column(QUARANTINE, "offset"), site.column(INDICATORS, "key")) == ([1], ["30"])
 
     site.topic.send(*lines("b"))
