@@ -1,13 +1,14 @@
 """The commands that fill, tend and query the lake."""
 
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.text import printable
-from crawlwall.settings import load_settings
+from crawlwall.settings import Settings, load_settings
 from crawlwall_cli.terminal import out, say, warn
 
 app = typer.Typer(no_args_is_help=True, help="Fill, tend and query the lake.")
@@ -24,15 +25,28 @@ def ingest(master: Master = None) -> None:
     from crawlwall_jobs.ingest.wording import described
 
     settings = load_settings()
-    for line in described(job.ingest(settings, master=master)):
+    try:
+        run = job.ingest(settings, master=master)
+    except CrawlwallError:
+        # What it stored before it failed would otherwise lead to no decision.
+        with suppress(CrawlwallError):
+            _passes_the_gate(settings)
+        raise
+    for line in described(run):
         say(line)
-    results = [run.quality for run in job.validate(settings) if run.quality]
-    for problem in (problem for result in results for problem in result.problems):
-        warn(f"{'Failed' if problem.closes_gate else 'Alarm'}: {problem}")
-    if not all(result.passed for result in results):
+    if not _passes_the_gate(settings):
         raise CrawlwallError(
             "the quality gate failed: those sources are stored, but lead to no decision"
         )
+
+
+def _passes_the_gate(settings: Settings) -> bool:
+    from crawlwall_jobs.ingest import validate
+
+    results = [run.quality for run in validate(settings) if run.quality]
+    for problem in (problem for result in results for problem in result.problems):
+        warn(f"{'Failed' if problem.closes_gate else 'Alarm'}: {problem}")
+    return all(result.passed for result in results)
 
 
 @app.command()
@@ -56,7 +70,11 @@ def sql(
 
     with answered(query, load_settings(), master) as answer:
         if not out.is_terminal:
-            print_csv(answer, sys.stdout.buffer)
+            try:
+                print_csv(answer, sys.stdout.buffer)
+            except BrokenPipeError:
+                # As under `head`. The session would report it as a failure of Spark.
+                raise typer.Exit(1) from None
             return
         table, rows = Table(box=None), as_text(answer).take(_SHOWN_ROWS + 1)
         for name in answer.columns:

@@ -73,7 +73,8 @@ CHECKS = (
         for_files="Run `crawlwall parse FILE` to see them with their reasons. If the server writes "
         "a format of its own, give that with `--log-format`.",
         for_streams=f"{_SEE_QUARANTINE} If the server writes a format of its own, give that in the "
-        "setting `log_formats`.",
+        "setting `log_formats`. A container runtime's own files (Docker's json-file, "
+        "`/var/log/pods`) cannot be read: ship a file that the server itself writes.",
     ),
     Definition(
         "required_fields",

@@ -11,11 +11,12 @@ import pytest
 
 from crawlwall.lake.tables import QUARANTINE, REQUESTS
 from crawlwall.model.errors import UsageError
+from crawlwall.model.ingest import Run
 from crawlwall.model.lines import Reason
 from crawlwall_jobs.ingest import backlog, validate
 from crawlwall_jobs.query import answer
 from crawlwall_quality.data_docs import of_runs
-from tests.lake.deployment import site_on
+from tests.lake.deployment import Topic, site_on
 from tests.rows import CLIENT, at, combined, event, message
 
 PHONE = "13800138000"
@@ -37,7 +38,8 @@ def site(request, tmp_path_factory):
         send(*[resent] * 6, event("/" + "x" * 200_000), b"\xff\x00\xfe", None, partition=1)
         send(combined("/plain"), combined("/plain"), f"call {PHONE}", source="web2/access")
         send(message("/course"), source="web3/old")
-        send(*[f"noise {n}" for n in range(6)], source="<b>web4/noise")
+        wrapped = [f"2026-03-02T12:00:00.123456789Z stdout F {event()}" for _ in range(6)]
+        send(*wrapped, source="<b>web4/noise")
         flood = [logged("/flood", "f")] * 6
         send(logged("/one", "a"), logged("/one", "a"), *flood, source="web5/json")
         site.first = site.ingest()
@@ -110,6 +112,7 @@ def test_the_data_docs_come_from_mysql_and_show_names_as_text(site):
 
     assert "The quality gate failed" in page
     assert "6 of 6 lines could not be read" in page
+    assert "A container runtime" in page
     assert "Requests are dated up to" in page
     assert "Validated by Great Expectations" in page
     assert "&lt;b&gt;web4" in page
@@ -130,14 +133,16 @@ def test_only_a_valid_query_is_run(site, statement):
         answer(site.lake, statement)
 
 
-def command(site, *arguments, without=()):
+def command(site, *arguments, without=(), output=subprocess.PIPE, **others):
     settings = {"home": site.settings.home, "lake_url": site.folder}
     settings |= {"kafka_port": site.settings.kafka_port, "kafka_topic": site.topic.name}
+    settings |= others
     variables = {f"CRAWLWALL_{name.upper()}": str(value) for name, value in settings.items()}
     return subprocess.run(
         [Path(sys.executable).with_name("crawlwall"), "lake", *arguments],
         env={**os.environ, **site.store.environment, **variables, **dict.fromkeys(without, "/no")},
-        capture_output=True,
+        stdout=output,
+        stderr=subprocess.PIPE,
         text=True,
     )
 
@@ -150,6 +155,14 @@ def test_a_piped_query_is_csv_that_holds_no_formula(site):
     assert done.stdout == 'time,a,a,m\n2026-03-02T12:00:00Z,\'=1+1,-1,"{""k"":1}"\n', done.stderr
 
 
+@pytest.mark.long
+def test_a_query_ends_quietly_when_its_reader_has_had_enough(site):
+    with subprocess.Popen(["head", "-1"], stdin=subprocess.PIPE) as head:
+        done = command(site, "sql", "SELECT * FROM range(300000)", output=head.stdin)
+
+    assert (done.returncode, done.stderr) == (1, "")
+
+
 def test_an_idle_run_needs_no_java_and_is_recorded(site):
     done = command(site, "ingest", without=["JAVA_HOME"])
 
@@ -157,3 +170,12 @@ def test_an_idle_run_needs_no_java_and_is_recorded(site):
     assert [run.quality.passed for run in site.runs.named("")] == [True]
     site.topic.send(event(), event())
     assert backlog(site.settings) == 2
+
+
+def test_a_run_that_fails_still_has_the_gate_judge_what_is_stored(site):
+    site.runs.record(Run(name="stored earlier", topic=site.topic.name))
+
+    done = command(site, "ingest", without=["JAVA_HOME"], kafka_topic=Topic(site.settings).name)
+
+    assert (done.returncode, "Java is not in /no" in done.stderr) == (1, True), done.stderr
+    assert site.runs.unjudged() == []
