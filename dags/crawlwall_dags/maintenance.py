@@ -2,7 +2,8 @@
 ### Tend the lake
 
 Once a day it copies the ledger's decisions into the lake, removes what is past its retention,
-compacts small files and deletes the files that nothing uses. Ingest goes on meanwhile.
+compacts small files and deletes the files that nothing uses. Ingest goes on meanwhile. A round
+that Airflow missed is made up when it starts again.
 
 The settings `lake_retention`, `lake_quarantine_retention` and `lake_record_retention` say how long
 data is kept. Give them in the extra of the Connection `crawlwall_settings`, or to `crawlwall up`.
@@ -13,13 +14,12 @@ It was retried twice. Nothing is lost, and it can be triggered at any time. Unti
 the lake grows and keeps data past its retention.
 """
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from airflow.sdk import DAG
 
-from crawlwall_dags.support.connected import EVERY_SERVICE
 from crawlwall_dags.support.defaults import dag_defaults
-from crawlwall_dags.support.spark import SparkJobOperator
+from crawlwall_dags.support.maintenance_tasks import MaintenanceOperator
 
 with DAG(
     "crawlwall_maintenance",
@@ -27,13 +27,13 @@ with DAG(
     doc_md=__doc__,
     # Between two runs of ingest.
     schedule="17 3 * * *",
+    # Without one, a missed first round is not made up, so a machine that is off at night would
+    # never have any. It has no zone, so that the schedule has Airflow's.
+    start_date=datetime(2025, 1, 1),  # noqa: DTZ001
     **dag_defaults(retries=2),
 ) as dag:
-    SparkJobOperator(
+    MaintenanceOperator(
         task_id="maintain",
-        job="maintenance/__main__.py",
-        # Without the retention in `crawlwall_settings`, the default would delete too much.
-        needs=EVERY_SERVICE,
         retry_delay=timedelta(minutes=5),
         execution_timeout=timedelta(hours=12),
     )
