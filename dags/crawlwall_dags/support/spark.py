@@ -65,7 +65,10 @@ class SparkJobOperator(SparkSubmitOperator):
             PATH=os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")]),
         )
         os.nice(settings.spark_nice)
-        # Spark would make this folder wherever the worker happens to run.
-        with TemporaryDirectory(prefix="crawlwall-") as unused:
-            self.conf["spark.sql.warehouse.dir"] = unused
+        with TemporaryDirectory(prefix="crawlwall-", ignore_cleanup_errors=True) as scratch:
+            # Spark would make this folder wherever the worker happens to run.
+            self.conf["spark.sql.warehouse.dir"] = scratch
+            if (spark.host or "").startswith("local"):
+                # It would let others read a batch's requests, and leave them when it is killed.
+                self.conf["spark.local.dir"] = scratch
             super().execute(context)
