@@ -18,7 +18,7 @@ are safe, and none of them stores a message twice.
 
 | Alert | Meaning |
 |---|---|
-| An alarm, or lost offsets | The run went on. The alert says what to check |
+| An alarm, lost offsets, or a route that failed | The run went on. The alert says what to check |
 | A source failed the gate | Its requests of this run are stored, but lead to no decision. Other sources are not affected |
 | `collectors` failed | Kafka did not answer, or has no such topic. Messages wait in Flume |
 | Another task failed | It was retried twice. The next run makes up for it, as long as Kafka keeps the messages |

@@ -1,14 +1,18 @@
 """The DAGs in someone's own Airflow, which knows the services only through its Connections."""
 
 import json
+import re
 import time
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
 from crawlwall.decisions.ledger import Ledger
 from crawlwall.decisions.redis_copy import EDGES
+from crawlwall.lake.runs import open_runs
+from crawlwall.rules.files import Draft
 from crawlwall.rules.notices import VERSION_KEY
 from crawlwall.settings import LOOPBACK
 from tests.dags.feeding import send
@@ -17,7 +21,7 @@ from tests.dags.own_airflow import OwnAirflow
 from tests.local_stack import LocalStack, Run
 from tests.rows import event
 from tests.rules.deployment import Deployment
-from tests.rules.samples import filter_names
+from tests.rules.samples import filter_names, rules_of
 from tests.shipping import eventually
 
 INGEST, REFRESH, WATCHDOG = "crawlwall_ingest", "crawlwall_rule_refresh", "crawlwall_watchdog"
@@ -117,6 +121,13 @@ def test_a_slow_crawler_is_decided_on_though_another_source_fails(own, ingested)
     assert decided == [(CRAWLER, "slow-crawl", "scheduled")]
 
 
+def test_a_local_spark_spills_into_a_folder_that_goes_with_its_task(own, ingested):
+    logs = "".join(log.read_text(errors="replace") for log in own.folder.rglob("*.log"))
+    folders = re.findall(r"--conf spark\.local\.dir=(\S+)", logs)
+    # Another task may be running.
+    assert not all(Path(folder).exists() for folder in folders)
+
+
 def test_alarms_are_mailed_once_and_their_text_stays_text(own, ingested):
     [quality] = mails_with(own, "Withholding the decisions of broken/events")
     assert quality.startswith("crawlwall_ingest: ")
@@ -174,6 +185,17 @@ def test_maintenance_runs_there(own, ingested):
     own.pause("crawlwall_maintenance", False)
     run = own.run("crawlwall_maintenance", {})
     assert (run.state, run.tries("maintain")) == ("success", 1), run.log("maintain")
+    assert run.tasks == {"maintain": "success"}
+
+
+def test_a_missed_round_of_maintenance_is_made_up_without_spark_while_the_lake_is_new(own):
+    own.pause("crawlwall_maintenance", False)
+    [missed, *_] = eventually(lambda: own.runs("crawlwall_maintenance", "scheduled"))
+    assert missed.ended().state == "success"
+    due = datetime.fromisoformat(own.get(missed.path)["run_after"])
+    with open_runs(own.settings) as runs:
+        # These tests may themselves run across 03:17.
+        assert missed.tasks == {"maintain": "success" if runs.any_before(due) else "skipped"}
 
 
 def test_tasks_keep_nothing_on_their_machines_and_show_no_secret(own, ingested):
@@ -229,3 +251,15 @@ def test_airflow_answers_the_flag_on_schedule_and_publishes_or_fails_on_demand(o
     assert filter_names(site.current())[-2:] == ["flagged", "图片"]
     assert site.current().filters[-1].pattern == "/😀"
     assert (site.store.version().author, site.redis.get(VERSION_KEY)) == (own.user, "3")
+
+
+@pytest.mark.long
+def test_a_route_that_fails_is_mailed_and_holds_up_neither_the_gate_nor_detection(own, ingested):
+    tagging = "name: shop\ntags: [{name: any, group: step, value: query, pattern: '.*'}]"
+    own.site.take(Draft(rules_of(tagging), own.site.store.version().number))
+    with settings_connection(own, extra='{"lake_routes": {"step": ".."}}'):
+        send(own.settings, [event(start=datetime.now(UTC))])
+        run = own.run(INGEST, {})
+    assert set(run.tasks.values()) == {"success"}, run.tasks
+    assert own.triggered_by(run).state == "success"
+    assert len(mails_with(own, "stored, but could not be routed")) == 1

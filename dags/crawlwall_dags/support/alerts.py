@@ -51,11 +51,15 @@ def alert(context: Context, problems: Mapping[str, str], topic: str = "alarms") 
 def alert_failure(context: Context) -> None:
     """The `on_failure_callback` of every task."""
     task_id = context["ti"].task_id
-    cause = str(redact(str(context.get("exception") or "It was stopped, or its worker was lost.")))
-    # Spark's operator ends with the job's own last words.
-    said = [line for line in cause.splitlines() if line.startswith("Error: ")]
-    cause = said[-1].removeprefix("Error: ") if said else cause[-_LONGEST_CAUSE:]
+    cause = cause_of(context.get("exception") or "It was stopped, or its worker was lost.")
     alert(context, {task_id: f"The task {task_id} failed. {cause}"}, "failures")
+
+
+def cause_of(failure: object) -> str:
+    text = str(redact(str(failure)))
+    # Spark's operator ends with the job's own last words.
+    said = [line for line in text.splitlines() if line.startswith("Error: ")]
+    return said[-1].removeprefix("Error: ") if said else text[-_LONGEST_CAUSE:]
 
 
 def _sent(context: Context, message: Alert) -> bool:

@@ -12,7 +12,7 @@ from crawlwall.settings import Settings
 from crawlwall_console.connections import KAFKA, LAKE, MYSQL, REDIS, SETTINGS
 from crawlwall_console.published import ingest_docs_path
 from crawlwall_dags.support.alert_book import OVER_AFTER
-from crawlwall_dags.support.alerts import alert
+from crawlwall_dags.support.alerts import alert, cause_of
 from crawlwall_dags.support.connected import task_settings
 from crawlwall_dags.support.links import ConsoleLink
 from crawlwall_dags.support.spark import SparkJobOperator
@@ -50,6 +50,17 @@ class IngestOperator(SparkJobOperator):
         if (messages := backlog(settings, context["run_id"])) is None:
             raise AirflowSkipException("Kafka has nothing new.")
         self.is_brief = messages < BRIEF_MESSAGES
+
+    def execute(self, context: Context) -> None:
+        from crawlwall_jobs.ingest.wording import NOT_ROUTED
+
+        try:
+            super().execute(context)
+        except Exception as error:
+            # Failing would hold up the gate and detection for as long as a route's topic is down.
+            if not (cause := cause_of(error)).startswith(NOT_ROUTED):
+                raise
+            alert(context, {"routes": cause}, "routes")
 
 
 def validate() -> None:

@@ -16,6 +16,7 @@ from crawlwall.lake.tables import REQUESTS
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.ingest import Run
 from crawlwall.settings import Settings
+from crawlwall_jobs.ingest.wording import NOT_ROUTED
 
 _INTERNAL = ("fingerprint", "filtered")
 _PRODUCER = {
@@ -55,8 +56,8 @@ def _send(records: DataFrame, settings: Settings) -> None:
         while cause.getCause():
             cause = cause.getCause()
         raise CrawlwallError(
-            f"the requests are stored, but could not be routed ({cause.getMessage()}). The next "
-            "run tries again; check that the topics of the setting lake_routes can be written to"
+            f"{NOT_ROUTED} ({cause.getMessage()}). The next run tries again; check that the "
+            "topics of the setting lake_routes can be written to"
         ) from None
 
 

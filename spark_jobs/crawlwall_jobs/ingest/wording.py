@@ -3,6 +3,8 @@
 from crawlwall.model.ingest import Run
 from crawlwall.model.text import counted
 
+NOT_ROUTED = "the requests are stored, but could not be routed"
+
 _OUTCOMES = ("kept", "filtered", "quarantined", "duplicates", "skipped")
 
 
