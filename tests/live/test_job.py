@@ -104,7 +104,7 @@ def test_new_rules_hold_without_a_restart(live):
 
     # A limit that is lowered for fewer pages does not meet the pages that no longer count.
     lowest = policy(rules=[{"indicator": "distinct_pages", "above": 5}])
-    live.publish(RuleSet(policies=(lowest,), filters=(Match(name="a", pattern="/a/.*"),)))
+    live.publish(RuleSet(policies=(lowest,), filters=(Match(name="a", pattern="/[ab]/.*"),)))
     live.settle()
     live.send(crawl("198.51.100.3", 6))
     assert live.settle() == {"203.0.113.1", "198.51.100.2", "198.51.100.3"}

@@ -14,7 +14,7 @@ from tests.dags.loading import load_dags
 
 ROOT = Path(__file__).parents[2]
 UV = ROOT / "scripts" / "uv.sh"
-SOURCE_ROOTS = ("cli", "dags", "expectations", "plugins", "spark_jobs")
+SOURCE_ROOTS = ("cli", "dags", "edge", "expectations", "plugins", "spark_jobs")
 
 
 def run(*command, cwd):
