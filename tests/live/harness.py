@@ -58,6 +58,8 @@ class Harness:
                 self._spark.conf.set(name, value)
         self._producer = Producer(client_config(self.settings))
         self._running = ExitStack()
+        # Spark looks for later tests' catalogs in whichever session was last active.
+        self._running.callback(spark._jvm.SparkSession.setActiveSession, spark._jsparkSession)
         self.job = None
         self.send([""])
 
