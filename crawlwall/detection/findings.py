@@ -14,11 +14,18 @@ from crawlwall.model.rule_set import RuleSet
 
 SAMPLES = 5
 LONGEST_SAMPLED_TEXT = 300
+_MOST_SITES = 10_000
 
 
 def collected(findings: DataFrame) -> list[Finding]:
     # Arrow keeps times in UTC, where rows would come in the machine's zone.
     return [Finding(**row) for row in findings.toArrow().to_pylist()]
+
+
+def clients_by_site(requests: DataFrame) -> dict[str, int]:
+    """About how many each of the busiest sites had, for the ledger's breaker."""
+    counts = requests.groupBy("site").agg(F.approx_count_distinct("client_key").alias("n"))
+    return {row.site: row.n for row in counts.orderBy(F.desc("n")).take(_MOST_SITES)}
 
 
 def with_samples(findings: Sequence[Finding], requests: DataFrame, rules: RuleSet) -> list[Finding]:

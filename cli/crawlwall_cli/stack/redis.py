@@ -46,16 +46,11 @@ class Redis(Service):
 
     def problem(self, timeout: float) -> str | None:
         import redis
-        from redis.backoff import NoBackoff
-        from redis.retry import Retry
+
+        from crawlwall.health import connect
 
         try:
-            with redis.Redis.from_url(
-                self.settings.redis_address(),
-                socket_connect_timeout=timeout,
-                socket_timeout=timeout,
-                retry=Retry(NoBackoff(), 0),
-            ) as client:
+            with connect(self.settings, timeout) as client:
                 client.ping()
         except (redis.RedisError, TypeError, ValueError) as error:  # The last two: a bad option.
             return str(error)

@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from crawlwall.decisions.ledger import Ledger
-from crawlwall.detection.findings import collected, with_samples
+from crawlwall.detection.findings import clients_by_site, collected, with_samples
 from crawlwall.detection.measure import measure
 from crawlwall.detection.score import score
 from crawlwall.lake.lake import open_lake
@@ -28,7 +28,6 @@ from crawlwall_quality.indicator_checks import WindowProfile, validate
 
 WINDOWS_AT_ONCE = 200
 """Iceberg stops pruning files by a longer list of values."""
-_MOST_SITES = 10_000
 
 Due = dict[tuple[Scope, Window], list[int]]
 
@@ -98,7 +97,6 @@ def _scored(
             )
         if found := collected(scored.where(starting_at(starts))):
             findings += with_samples(found, evidence, rules)
-            seen = evidence.groupBy("site").agg(F.approx_count_distinct("client_key").alias("n"))
-            for site, count in seen.orderBy(F.desc("n")).take(_MOST_SITES):
+            for site, count in clients_by_site(evidence).items():
                 clients[site] = max(count, clients.get(site, 0))
     return findings, clients

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 
 from crawlwall.cleaning.clean import flag_duplicates
 from crawlwall.decisions.ledger import Ledger
-from crawlwall.detection.findings import collected, with_samples
+from crawlwall.detection.findings import clients_by_site, collected, with_samples
 from crawlwall.detection.measure import measure
 from crawlwall.detection.score import Scoring
 from crawlwall.detection.suspects import around, suspects, thinned, unit_scope, units
@@ -123,9 +123,7 @@ class Judge:
     def _count_clients(self) -> None:
         """For the ledger's breaker."""
         self._counted_at = datetime.now(UTC)
-        requests = self._recent.read(self._recent.pieces)
-        counts = requests.groupBy("site").agg(F.approx_count_distinct("client_key").alias("n"))
-        self._clients = {row.site: row.n for row in counts.orderBy(F.desc("n")).take(10_000)}
+        self._clients = clients_by_site(self._recent.read(self._recent.pieces))
 
 
 def _key(suspect: Row) -> tuple[str, Scope, str]:
