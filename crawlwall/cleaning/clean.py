@@ -6,6 +6,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from crawlwall.cleaning import extraction, listed, matching
+from crawlwall.cleaning.groups import group_key
 from crawlwall.cleaning.masking import Masker, may_identify, token
 from crawlwall.cleaning.paths import has_one_path, with_path
 from crawlwall.cleaning.personal_data import secret_name
@@ -17,9 +18,11 @@ from crawlwall.model.rule_set import RuleSet, enabled
 CLEANED_FIELDS = (
     *REQUEST_FIELDS,
     "client_key",
+    "group_key",
     "path",
     "direct",
     "critical",
+    "trap",
     "known_offender",
     "session",
     "user",
@@ -33,7 +36,7 @@ MOST_RESENDS = 5
 _OWN_ID_LENGTH = 32
 _DETAIL = (
     *("target", "path", "referer", "user_agent", "method", "protocol", "status", "bytes"),
-    *("direct", "client_key", "address", "cookie", "body", "browser_headers"),
+    *("address", "cookie", "body", "browser_headers"),
 )
 
 
@@ -42,8 +45,8 @@ def clean(
 ) -> DataFrame:
     """One row for each row of `parse`, with its `outcome`. `key` is from `masking.key_frame`.
 
-    A quarantined row has its `reason` and masked `text`. A caller that only counts filtered
-    requests can give up their detail, and saves the work of masking and storing it.
+    A quarantined row has its `reason` and masked `text`. A caller that only needs to know who sent
+    filtered requests can give up their detail, and saves the work of masking and storing it.
     """
     outcome = F.col("outcome")
     frame = with_path(parsed).withColumn(
@@ -108,6 +111,8 @@ def _described(requests: DataFrame, rules: RuleSet) -> DataFrame:
         {
             "shield": F.when(F.col("exempt"), Shield.EXEMPT.value).otherwise(F.col("shield")),
             "critical": detailed & matching.any_match(rules.critical_pages),
+            "trap": detailed & matching.any_match(rules.traps),
+            "group_key": F.when(F.col("outcome") == Outcome.KEPT.value, group_key()),
             "session": extraction.cookie(rules.session_cookies),
             "user": extraction.cookie(rules.user_cookies),
         }

@@ -28,7 +28,7 @@ def keyed(requests: DataFrame, scope: Scope, rules: RuleSet) -> DataFrame:
 
 
 def key_of(scope: Scope, rules: RuleSet) -> Column:
-    key = F.col("client_key")
+    key = F.col("group_key" if scope is Scope.GROUP else "client_key")
     return network_of(key, rules) if scope is Scope.NETWORK else key
 
 

@@ -29,7 +29,8 @@ REQUESTS = Table(
     "protocol string, status int, bytes bigint, referer string, user_agent string, "
     "request_id string, server string, connections int, action string, duration_ms int, "
     "response_type string, browser_headers string, shield string, client_key string, "
-    "path string, direct boolean, critical boolean, known_offender boolean, session string, "
+    "group_key string, path string, direct boolean, critical boolean, trap boolean, "
+    "known_offender boolean, session string, "
     "user string, tags map<string,string>, fields map<string,string>, filtered boolean, "
     f"rule_set string, fingerprint bigint, {_STORED}",
     "days(stored_at)",

@@ -17,6 +17,7 @@ Faults = Iterator[tuple[tuple[int], str]]
 
 _FED_BY = {
     "critical": "critical_pages",
+    "trap": "traps",
     "session": "session_cookies",
     "query": "query_fields",
     "known_offender": "known_offenders",

@@ -23,6 +23,7 @@ class Sample(Data):
     target: str | None = None
     status: int | None = None
     user_agent: str | None = None
+    referer: str | None = None
 
 
 class Finding(Data):
@@ -39,3 +40,5 @@ class Finding(Data):
     samples: tuple[Sample, ...] = ()
     clients: int | None = None
     """How many sent the requests behind it."""
+    spared: tuple[str, ...] = ()
+    """The keys of a group's clients that behaved like people in its window."""

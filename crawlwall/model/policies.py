@@ -22,6 +22,7 @@ Number = Annotated[int, Field(ge=0, le=10**9)]
 class Scope(StrEnum):
     CLIENT = auto()
     NETWORK = auto()
+    GROUP = auto()
 
 
 class Action(StrEnum):
@@ -161,8 +162,10 @@ class Policy(Entry):
     @model_validator(mode="after")
     def _spares_people(self) -> Self:
         _ = self.windows
-        if self.scope is Scope.NETWORK and self.action is Action.BLOCK:
-            raise ValueError("people share networks: challenge or throttle one, do not block it")
+        if self.scope is not Scope.CLIENT and self.action is Action.BLOCK:
+            raise ValueError(
+                f"people share {self.scope}s: challenge or throttle one, do not block it"
+            )
         neighbours = [rule for rule in self.active_rules if INDICATORS[rule.indicator].of_network]
         if self.scope is Scope.CLIENT and sum(r.weight for r in neighbours) >= self.threshold:
             raise ValueError(

@@ -40,7 +40,7 @@ def _check_path(key: str, pattern: str | None) -> None:
 
 
 class Match(Entry):
-    """A filter or a critical page."""
+    """A filter, a critical page or a trap."""
 
     field: Subject = Subject.PATH
     pattern: Pattern
@@ -176,6 +176,8 @@ class RuleSet(Data):
     sites: tuple[Site, ...] = ()
     filters: tuple[Annotated[Match, AfterValidator(_keeps_something)], ...] = ()
     critical_pages: tuple[Match, ...] = ()
+    traps: tuple[Match, ...] = ()
+    """Pages that only hidden links lead to."""
     tags: tuple[Tag, ...] = ()
     extractors: tuple[Extractor, ...] = ()
     known_offenders: tuple[Offenders, ...] = ()
