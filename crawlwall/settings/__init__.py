@@ -12,6 +12,7 @@ from crawlwall.settings.decisions import DecisionSettings
 from crawlwall.settings.demo import DemoSettings
 from crawlwall.settings.lake import LakeSettings
 from crawlwall.settings.messages import MessageSettings
+from crawlwall.settings.reports import ReportSettings
 from crawlwall.settings.transport import TransportSettings
 
 __all__ = ["LOOPBACK", "Settings", "load_settings"]
@@ -23,6 +24,7 @@ class Settings(
     DemoSettings,
     LakeSettings,
     MessageSettings,
+    ReportSettings,
     TransportSettings,
 ):
     """All of them, as one value."""
