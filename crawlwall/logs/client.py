@@ -10,6 +10,7 @@ from crawlwall.logs import addresses, known_ranges
 from crawlwall.logs.columns import after_last
 from crawlwall.logs.in_ranges import in_ranges, near_ranges
 from crawlwall.model.addresses import Shield
+from crawlwall.model.crawlers import RangeList
 
 _MAX_ADDRESS_CHARS = 300
 _MAX_HOPS = 32
@@ -34,6 +35,17 @@ def with_client(requests: DataFrame, trusted_proxies: Sequence[str]) -> DataFram
             "shield": _shield(address, trusted_proxies),
         }
     )
+
+
+def refreshed_shield(refreshed: Sequence[RangeList]) -> Column:
+    """The `shield` of a row of `with_client`, with newer lists in place of the snapshots."""
+    shield, address, engine = F.col("shield"), F.col("address"), Shield.SEARCH_ENGINE.value
+    if not refreshed:
+        return shield
+    cidrs = tuple(chain(*known_ranges.search_engine_ranges(refreshed).values()))
+    settled = address.isNull() | (shield != engine)
+    listed = near_ranges(address, cidrs) & in_ranges(address, cidrs)
+    return F.when(settled, shield).when(listed, engine)
 
 
 def _with_peer_address(requests: DataFrame) -> DataFrame:

@@ -6,9 +6,13 @@ Each file under `ranges/` is a snapshot of its publisher's list, and says where 
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 from crawlwall.model.addresses import canonical_range
 from crawlwall.model.errors import UsageError
+
+if TYPE_CHECKING:
+    from crawlwall.model.crawlers import RangeList
 
 # Not `ipaddress`'s idea of private: that takes in the documentation ranges and 240.0.0.0/4, where
 # examples, anonymised logs and Cloudflare's pseudo IPv4 put visitors.
@@ -43,9 +47,13 @@ def cdn_ranges() -> dict[str, tuple[str, ...]]:
     return {name: _published(name) for name in _CDNS}
 
 
-def search_engine_ranges() -> dict[str, tuple[str, ...]]:
-    """The crawlers' own addresses: no cloud or fetcher that a stranger could send requests from."""
-    return {name: _published(name) for name in _SEARCH_ENGINES}
+def search_engine_ranges(refreshed: Iterable["RangeList"] = ()) -> dict[str, tuple[str, ...]]:
+    """The crawlers' own addresses: no cloud or fetcher that a stranger could send requests from.
+
+    `refreshed` is a rule set's `crawler_ranges`.
+    """
+    snapshots = {name: _published(name) for name in _SEARCH_ENGINES}
+    return snapshots | {newer.name: newer.ranges for newer in refreshed}
 
 
 def proxy_ranges(names: Iterable[str]) -> tuple[str, ...]:

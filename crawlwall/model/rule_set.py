@@ -6,11 +6,20 @@ from datetime import timedelta
 from enum import StrEnum, auto
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from crawlwall.model import coherence
 from crawlwall.model.addresses import Range
 from crawlwall.model.base import Data, Entry, Name, Note, refuse
+from crawlwall.model.crawlers import CrawlerRule, RangeList, as_entries, with_their_policies
 from crawlwall.model.durations import Duration, Instant
 from crawlwall.model.patterns import Pattern, can_start_with, check_searched, matches_everything
 from crawlwall.model.policies import Policy
@@ -182,10 +191,18 @@ class RuleSet(Data):
     extractors: tuple[Extractor, ...] = ()
     known_offenders: tuple[Offenders, ...] = ()
     exemptions: tuple[Annotated[Exemption, AfterValidator(coherence.names_sites)], ...] = ()
+    crawlers: Annotated[tuple[CrawlerRule, ...], BeforeValidator(as_entries)] = ()
     policies: tuple[
         Annotated[Policy, AfterValidator(coherence.names_sites), AfterValidator(coherence.is_fed)],
         ...,
-    ] = ()
+    ] = Field(default=(), validate_default=True)
+    crawler_ranges: tuple[RangeList, ...] = ()
+    """Nobody writes these: the store adds what the last refresh fetched to every version."""
+
+    @property
+    def written(self) -> Self:
+        """The part that people edit."""
+        return self.model_copy(update={"crawler_ranges": ()})
 
     @property
     def digest(self) -> str:
@@ -210,6 +227,11 @@ class RuleSet(Data):
         if isinstance(section, tuple) and section and isinstance(section[0], Entry | Site):
             refuse(coherence.repeated_names(section))
         return section
+
+    @field_validator("policies")
+    @classmethod
+    def _treat_crawlers(cls, given: tuple[Policy, ...], info: ValidationInfo) -> tuple[Policy, ...]:
+        return with_their_policies(given, info.data.get("crawlers", ()))
 
     @field_validator("sites")
     @classmethod

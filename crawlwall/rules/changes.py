@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from crawlwall.logs.known_ranges import search_engine_ranges
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.rules.yaml_writer import inline
 
@@ -13,7 +14,8 @@ _EXAMPLES = 5
 
 
 def plain(rules: RuleSet) -> Plain:
-    return rules.model_dump(mode="json")
+    """The part that people edit."""
+    return rules.model_dump(mode="json", exclude={"crawler_ranges"})
 
 
 def changes(old: Plain, new: Plain) -> list[str]:
@@ -28,6 +30,15 @@ def changes(old: Plain, new: Plain) -> list[str]:
         else:
             lines.append(f"~ {_change(key, before, after)}")
     return lines
+
+
+def range_changes(old: RuleSet, new: RuleSet) -> list[str]:
+    before, after = (search_engine_ranges(rules.crawler_ranges) for rules in (old, new))
+    return [
+        f"~ search engine {name!r}: {_change('ranges', list(before.get(name, ())), list(ranges))}"
+        for name, ranges in after.items()
+        if ranges != before.get(name)
+    ]
 
 
 def listed(lines: list[str], most: int = 20) -> list[str]:

@@ -9,12 +9,14 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from crawlwall.model.base import Data
+from crawlwall.model.crawlers import as_entries
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.model.text import counted, printable
 
 MAX_LISTED = 50
 
+_FETCHED = "crawler_ranges"
 _SHAPES = {
     "name": "letters, digits and `_.:-`, without spaces",
     "hosts": "a host name such as www.example.org, without scheme or wildcard",
@@ -62,6 +64,11 @@ class InvalidRulesError(CrawlwallError):
 
 
 def validate(data: dict[str, Any], origin: str) -> RuleSet:
+    if data.get(_FETCHED):
+        cause = "only the refresh fills it; give addresses that you trust an exemption"
+        raise InvalidRulesError(origin, [Problem((_FETCHED,), f"{_FETCHED}: {cause}")])
+    if "crawlers" in data:
+        data = data | {"crawlers": as_entries(data["crawlers"])}
     try:
         return RuleSet.model_validate(data)
     except ValidationError as invalid:
@@ -116,4 +123,4 @@ def _known_keys(keys: Sequence[str]) -> list[str]:
         model = model.model_fields[key].annotation
         while not (isinstance(model, type) and issubclass(model, Data)):
             model = get_args(model)[0]
-    return list(model.model_fields)
+    return [key for key in model.model_fields if key != _FETCHED]

@@ -53,6 +53,8 @@ class Document:
         value, line = self.data, 1
         for step in path:
             try:
+                if isinstance(step, int) and isinstance(value, dict):
+                    step = list(value)[step]  # A mapping that is short for a list.
                 line, value = value.lines[step], value[step]
             except (AttributeError, LookupError, TypeError):
                 break

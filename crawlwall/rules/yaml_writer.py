@@ -8,7 +8,9 @@ import yaml
 
 from crawlwall.model.rule_set import RuleSet
 
-_ONE_LINE = frozenset({"sites", "filters", "critical_pages", "tags", "extractors", "rules"})
+_ONE_LINE = frozenset(
+    {"sites", "filters", "critical_pages", "traps", "tags", "extractors", "crawlers", "rules"}
+)
 _PATTERNS = frozenset({"pattern", "path"})
 _FIRST = ("name", "note", "enabled", "reason", "group", "value")
 _SHORT_LIST = 4
@@ -17,13 +19,16 @@ _RESERVED = frozenset({"null", "true", "false", "yes", "no", "on", "off", "y", "
 
 
 def to_yaml(rules: RuleSet) -> str:
-    """Values that equal their default are left out. Loading the text gives `rules` again."""
-    data = {"name": rules.name} | rules.model_dump(mode="json", exclude_defaults=True)
+    """Values that equal their default are left out. Loading the text gives `rules.written`."""
+    data = {"name": rules.name} | rules.written.model_dump(mode="json", exclude_defaults=True)
     lines = []
     for key, value in data.items():
         if isinstance(value, list) and isinstance(value[0], dict):
             lines.append("")
-        lines.extend(_block(key, value))
+        if key == "crawlers" and all(len(entry) == 2 for entry in value):
+            lines += [f"{key}:", *(f"  {inline(e['name'])}: {e['treatment']}" for e in value)]
+        else:
+            lines.extend(_block(key, value))
     return "\n".join(lines) + "\n"
 
 

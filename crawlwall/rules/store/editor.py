@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
+from crawlwall.model.crawlers import RangeList
 from crawlwall.model.errors import CrawlwallError, UsageError
 from crawlwall.model.rule_set import Exemption, RuleSet
 from crawlwall.model.text import printable
-from crawlwall.rules.changes import Plain, changes, listed, plain
+from crawlwall.rules.changes import Plain, changes, listed, plain, range_changes
 from crawlwall.rules.files import Draft, load_preset
 from crawlwall.rules.store import rows, versions
 from crawlwall.rules.store.tables import modes
@@ -77,7 +78,7 @@ class Editor:
     ) -> Outcome:
         """Import. `force` replaces versions that the draft's editor has not seen."""
         live = self._live()
-        if not force and draft.rules != live:
+        if not force and draft.rules.written != live:
             self._check_base(draft, live, author)
         self._replace_tables(live, draft.rules, discard_edits)
         return self._commit(live, draft.rules, author, Route.IMPORT, note)
@@ -87,7 +88,7 @@ class Editor:
     ) -> Outcome:
         """Publish an earlier version's rules again; by default those before the current ones."""
         if number is None:
-            number = versions.current(self._connection).number - 1
+            number = versions.last_edit(self._connection) - 1
             if not number:
                 raise CrawlwallError("v1 is the only version, so there is nothing to go back to")
         target = versions.find(self._connection, number)
@@ -111,8 +112,22 @@ class Editor:
         rules = live.model_copy(update={"exemptions": (*kept, *added)})
         return self._commit(live, rules, author, Route.ALLOW, note)
 
-    def _live(self) -> RuleSet:
+    def take_ranges(self, fetched: Sequence[RangeList], author: str) -> Outcome:
+        """Replace these search engines' lists. The tables and their edits stay as they are."""
+        before = self._in_force()
+        lists = {each.name: each for each in (*before.crawler_ranges, *fetched)}
+        rules = before.model_copy(update={"crawler_ranges": tuple(lists.values())})
+        if changed := range_changes(before, rules):
+            versions.add(self._connection, rules, signed(author, "")[0], Route.RANGES, "")
+        outcome = Outcome(versions.current(self._connection), changed)
+        self._connection.commit()
+        return outcome
+
+    def _in_force(self) -> RuleSet:
         return versions.load(self._connection, versions.current(self._connection))
+
+    def _live(self) -> RuleSet:
+        return self._in_force().written
 
     def _check_base(self, draft: Draft, live: RuleSet, author: str) -> None:
         now = versions.current(self._connection)
@@ -121,7 +136,8 @@ class Editor:
         if draft.based_on is None:
             own = (Route.IMPORT, printable(author.strip()))
             history = versions.newest(self._connection, now.number)
-            if all(v.route == Route.SEED or (v.route, v.author) == own for v in history):
+            unattended = (Route.SEED, Route.RANGES)
+            if all(v.route in unattended or (v.route, v.author) == own for v in history):
                 return
             lines = [
                 "the file does not say which version it is based on, and would replace",
@@ -133,7 +149,7 @@ class Editor:
             lines = [f"the file is based on v{draft.based_on}, which this store does not have"]
         else:
             base = versions.load(self._connection, versions.find(self._connection, draft.based_on))
-            if base == live:
+            if base.written == live:
                 return
             since = versions.newest(self._connection, now.number - draft.based_on)
             lines = [
@@ -163,6 +179,8 @@ class Editor:
         author, note = signed(author, note)
         kept = {p.name for p in live.policies} & {p.name for p in rules.policies}
         if changed := changes(plain(live), plain(rules)):
+            # No import or rollback brings older ranges back.
+            rules = rules.model_copy(update={"crawler_ranges": self._in_force().crawler_ranges})
             versions.add(self._connection, rules, author, route, note)
             # A policy that is new, even under a name that once enforced, starts by observing.
             self._connection.execute(modes.delete().where(modes.c.policy.not_in(kept)))

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from sqlalchemy import Connection
 
 from crawlwall.model.rule_set import RuleSet
-from crawlwall.rules.changes import changes, plain
+from crawlwall.rules.changes import changes, plain, range_changes
 from crawlwall.rules.store import rows, versions
 from crawlwall.rules.store.database import PATIENCE, Database
 from crawlwall.rules.store.editor import Editor, unpublished
@@ -44,7 +44,8 @@ class RuleStore:
     def changes(self, version: Version) -> list[str]:
         """Against the version before it."""
         before = self.rules(self.version(version.number - 1)) if version.number > 1 else RuleSet()
-        return changes(plain(before), plain(self.rules(version)))
+        after = self.rules(version)
+        return changes(plain(before), plain(after)) + range_changes(before, after)
 
     def unpublished(self) -> list[str]:
         """What was edited in the tables since the current version."""

@@ -94,6 +94,7 @@ sites = _table(
 )
 filters = _entries("filters", "requests that are not counted", *_match())
 critical_pages = _entries("critical_pages", "pages that crawlers come for", *_match())
+traps = _entries("traps", "pages that only hidden links lead to", *_match())
 tags = _entries(
     "tags",
     "labels for requests; within a group the first match wins",
@@ -139,6 +140,11 @@ exemption_ranges = _table(
     _owner("exemption", exemptions),
     _needed("cidr", String(100)),
 )
+crawlers = _entries(
+    "crawlers",
+    "how a category of declared crawlers, or one by name, is treated",
+    _needed("treatment", String(20)),
+)
 policies = _entries(
     "policies",
     "what is done when the weights of policy_rules reach a threshold",
@@ -162,7 +168,10 @@ policy_rules = _table(
     _enabled(),
 )
 
-SECTIONS = (sites, filters, critical_pages, tags, extractors, known_offenders, exemptions, policies)
+SECTIONS = (
+    *(sites, filters, critical_pages, traps, tags, extractors),
+    *(known_offenders, exemptions, crawlers, policies),
+)
 """Each is named after its section of a rule set."""
 PARTS = {
     known_offenders: ("ranges", offender_ranges),

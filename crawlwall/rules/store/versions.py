@@ -25,6 +25,8 @@ class Route(StrEnum):
     TABLES = auto()
     ROLLBACK = auto()
     ALLOW = auto()
+    RANGES = auto()
+    """A refresh of the search engines' ranges."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,13 @@ def current(connection: Connection) -> Version:
     if found := newest(connection, 1):
         return found[0]
     raise CrawlwallError("the rule store holds no version; run `crawlwall up`")
+
+
+def last_edit(connection: Connection) -> int:
+    """The number of the newest version that is no mere refresh of ranges."""
+    columns = tables.versions.c
+    query = select(func.max(columns.number)).where(columns.route != Route.RANGES.value)
+    return connection.scalar(query) or 1
 
 
 def find(connection: Connection, number: int) -> Version:

@@ -1,0 +1,1 @@
+"""Crawlers that say who they are: their names, and their published ranges."""
