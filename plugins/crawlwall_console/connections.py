@@ -11,6 +11,7 @@ from crawlwall.settings import Settings
 from crawlwall.settings.decisions import DecisionSettings
 from crawlwall.settings.lake import LakeSettings
 from crawlwall.settings.messages import MessageSettings
+from crawlwall.settings.reports import ReportSettings
 
 MYSQL = "crawlwall_mysql"
 REDIS = "crawlwall_redis"
@@ -109,7 +110,7 @@ def _redis_extra(url: str) -> Values:
 
 def _shared(settings: Settings) -> Values:
     """What changes results, and so must be the same for the live job and every task."""
-    kinds = (MessageSettings, DecisionSettings, LakeSettings)
+    kinds = (MessageSettings, DecisionSettings, LakeSettings, ReportSettings)
     names = {name for kind in kinds for name in kind.model_fields if not name.endswith("_port")}
     names -= {*_OF_ONE_MACHINE, *(source.setting for source in SOURCES.values())}
     return settings.model_dump(mode="json", include=names, exclude_defaults=True)

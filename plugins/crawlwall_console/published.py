@@ -12,6 +12,8 @@ SCAN_DAG = "crawlwall_scan"
 REPORT_TASK = "report"
 XCOM_KEY = "published"
 INGEST_DAG = "crawlwall_ingest"
+RULES_DAG = "crawlwall_rule_refresh"
+BACKTEST_DAG = "crawlwall_backtest"
 
 REPORT = "report.html"
 DATA_DOCS = "quality/index.html"

@@ -1,0 +1,78 @@
+"""A site's decisions a page at a time, in a time that does not grow with the ledger."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection, func, select, true
+
+from crawlwall.decisions import rows
+from crawlwall.decisions.breaker import recent_clients
+from crawlwall.decisions.rows import Condition, Selection, d
+from crawlwall.decisions.sites import known_sites
+from crawlwall.decisions.store import LedgerStore, moment
+from crawlwall.model.decisions import EVERY_SITE, Decision, State
+
+MOST_COUNTED = 50_000
+
+
+class Leaf(NamedTuple):
+    decisions: list[Decision]
+    """Newest first."""
+    older: int | None
+    """What to give as `after` for the next page, if there is one."""
+
+
+def busiest_sites(ledger: LedgerStore, most: int) -> list[str]:
+    with ledger.reading() as connection:
+        clients = recent_clients(connection)
+        known = known_sites(connection, ledger.in_force(connection).rules)
+    return sorted(known, key=lambda site: (-clients.get(site, 0), site))[:most]
+
+
+def active_counts(ledger: LedgerStore, site: str, policies: Sequence[str] = ()) -> dict[State, int]:
+    """With those for every site. Counting stops at `MOST_COUNTED`."""
+    selection, now = Selection(sites=_with_every(site), policies=policies), moment()
+    with ledger.reading() as connection:
+        return {
+            state: _count(connection, replace(selection, states=[state]).at(now))
+            for state in selection.states
+        }
+
+
+def leaf(
+    ledger: LedgerStore, site: str, states: Sequence[State], size: int, after: int | None = None
+) -> Leaf:
+    """The active decisions in these states or, without states, all that the ledger has kept."""
+    now = moment()
+    found: list[tuple[datetime, int]] = []
+    with ledger.reading() as connection:
+        onward: Condition = true()
+        if after is not None:
+            time = connection.scalar(select(d.decided_at).where(d.id == after))
+            onward = (
+                (d.decided_at <= time) & ((d.decided_at < time) | (d.id < after))
+                if time
+                else ~onward
+            )
+        for name in _with_every(site):
+            wheres = [Selection([state], [name]).at(now) for state in states]
+            for where in wheres or [d.site == name]:
+                # A few are found by their state and sorted. Of many, the newest are soon met.
+                few = states and _count(connection, where) < MOST_COUNTED
+                query = select(d.decided_at, d.id).where(where, onward).limit(size + 1)
+                query = query.order_by(d.decided_at.desc(), d.id.desc())
+                query = rows.using(query, "by_site_state" if few else "by_site")
+                found += map(tuple, connection.execute(query))
+        ids = [number for _, number in sorted(found, reverse=True)]
+        return Leaf(rows.load(connection, ids[:size]), ids[size - 1] if ids[size:] else None)
+
+
+def _with_every(site: str) -> list[str]:
+    return list(dict.fromkeys([site, EVERY_SITE]))
+
+
+def _count(connection: Connection, where: Condition) -> int:
+    some = rows.using(select(d.id).where(where), "by_site_state").limit(MOST_COUNTED)
+    return connection.scalar(select(func.count()).select_from(some.subquery())) or 0

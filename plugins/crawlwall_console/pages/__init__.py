@@ -1,0 +1,1 @@
+"""The pages. The app takes the `router` of each module here."""
