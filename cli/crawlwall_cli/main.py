@@ -13,6 +13,7 @@ from crawlwall_cli import (
     backtest,
     bundle,
     connections,
+    crawlers,
     decisions,
     lake,
     live,
@@ -32,6 +33,7 @@ app = typer.Typer(
 _COMMANDS: tuple[Callable[..., None], ...] = (
     scan.scan,
     parse.parse,
+    crawlers.crawlers,
     simulate.simulate,
     stack_commands.up,
     stack_commands.down,

@@ -8,6 +8,7 @@ from pydantic_settings import EnvSettingsSource
 from crawlwall.model.errors import UsageError
 from crawlwall.settings.airflow import AirflowSettings
 from crawlwall.settings.base import LOOPBACK
+from crawlwall.settings.crawlers import CrawlerSettings
 from crawlwall.settings.decisions import DecisionSettings
 from crawlwall.settings.demo import DemoSettings
 from crawlwall.settings.lake import LakeSettings
@@ -20,6 +21,7 @@ __all__ = ["LOOPBACK", "Settings", "load_settings"]
 
 class Settings(
     AirflowSettings,
+    CrawlerSettings,
     DecisionSettings,
     DemoSettings,
     LakeSettings,

@@ -41,6 +41,7 @@ def test_spark_work_goes_through_the_spark_provider(found):
         "crawlwall_ingest": {"ingest"},
         "crawlwall_detect": {"detect"},
         "crawlwall_maintenance": {"maintain"},
+        "crawlwall_range_refresh": set(),
         "crawlwall_rule_refresh": set(),
         "crawlwall_watchdog": set(),
     }

@@ -32,4 +32,4 @@ def test_rules_that_validation_now_refuses_still_thaw():
 
 def test_a_field_from_a_newer_crawlwall_is_not_dropped_silently():
     with pytest.raises(LookupError):
-        thaw('{"traps": []}')
+        thaw('{"moats": []}')

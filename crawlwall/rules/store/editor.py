@@ -75,24 +75,34 @@ class Editor:
         *,
         force: bool = False,
         discard_edits: bool = False,
+        route: Route = Route.IMPORT,
     ) -> Outcome:
         """Import. `force` replaces versions that the draft's editor has not seen."""
         live = self._live()
         if not force and draft.rules.written != live:
             self._check_base(draft, live, author)
         self._replace_tables(live, draft.rules, discard_edits)
-        return self._commit(live, draft.rules, author, Route.IMPORT, note)
+        return self._commit(live, draft.rules, author, route, note)
 
     def roll_back(
-        self, number: int | None, author: str, note: str = "", *, discard_edits: bool = False
+        self,
+        number: int | None,
+        author: str,
+        note: str = "",
+        *,
+        discard_edits: bool = False,
+        keep: Sequence[Exemption] = (),
     ) -> Outcome:
-        """Publish an earlier version's rules again; by default those before the current ones."""
+        """Publish an earlier version's rules again; by default those before the last edit.
+
+        The exemptions in `keep` are added to them.
+        """
         if number is None:
             number = versions.last_edit(self._connection) - 1
             if not number:
                 raise CrawlwallError("v1 is the only version, so there is nothing to go back to")
         target = versions.find(self._connection, number)
-        live, rules = self._live(), versions.load(self._connection, target)
+        live, rules = self._live(), _with_exemptions(versions.load(self._connection, target), keep)
         self._replace_tables(live, rules, discard_edits)
         note = f"Back to {target.stamp}. {note}" if note else f"Back to {target.stamp}"
         outcome = self._commit(live, rules, author, Route.ROLLBACK, note)
@@ -108,9 +118,7 @@ class Editor:
         stored = [entry for entry in present["exemptions"] if entry["name"] not in names]
         stored += [entry.model_dump(mode="json") for entry in added]
         rows.write(self._connection, present | {"exemptions": stored}, present)
-        kept = (entry for entry in live.exemptions if entry.name not in names)
-        rules = live.model_copy(update={"exemptions": (*kept, *added)})
-        return self._commit(live, rules, author, Route.ALLOW, note)
+        return self._commit(live, _with_exemptions(live, added, removed), author, Route.ALLOW, note)
 
     def take_ranges(self, fetched: Sequence[RangeList], author: str) -> Outcome:
         """Replace these search engines' lists. The tables and their edits stay as they are."""
@@ -190,6 +198,14 @@ class Editor:
         outcome = Outcome(versions.current(self._connection), changed, new)
         self._connection.commit()
         return outcome
+
+
+def _with_exemptions(
+    rules: RuleSet, added: Sequence[Exemption], removed: Collection[str] = ()
+) -> RuleSet:
+    names = {*removed, *(entry.name for entry in added)}
+    kept = (entry for entry in rules.exemptions if entry.name not in names)
+    return rules.model_copy(update={"exemptions": (*kept, *added)})
 
 
 def signed(author: str, note: str) -> tuple[str, str]:

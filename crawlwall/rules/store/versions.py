@@ -25,6 +25,7 @@ class Route(StrEnum):
     TABLES = auto()
     ROLLBACK = auto()
     ALLOW = auto()
+    CONSOLE = auto()
     RANGES = auto()
     """A refresh of the search engines' ranges."""
 
