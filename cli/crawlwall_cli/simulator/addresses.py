@@ -1,6 +1,6 @@
 """Addresses for visitors: never private, never a CDN's or a search engine's, and never reused."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from ipaddress import IPv4Network
 from itertools import chain
 from random import Random
@@ -16,16 +16,26 @@ _RESERVED_IPV6 = ("2001:db8",)
 """Like those octets, nobody's, and yet not among the private ranges that are never decided on."""
 _BLOCKS = 600
 """How many /16 blocks visitors come from. That is room for 39 million of them."""
+_HOSTING_BLOCKS = 100
+"""How many more are let by the /24, to crawlers."""
 _STRIDE = 2_654_435_761
 """A prime, so that its multiples reach every place once with no record of those already taken."""
 
 
 class Addresses:
-    def __init__(self, random: Random, *, reserved: bool = False) -> None:
-        """`reserved` ones are for traffic that is decided on for real."""
+    def __init__(
+        self, random: Random, *, reserved: bool = False, avoid: Container[str] = ()
+    ) -> None:
+        """`reserved` ones are for traffic that is decided on for real.
+
+        `avoid` holds /16 blocks, such as `24.7`, that others use.
+        """
         self._random = random
         octets = _RESERVED_OCTETS if reserved else _FIRST_OCTETS
-        self._blocks = random.sample(_free_blocks(octets), _BLOCKS)
+        free = [block for block in free_blocks(octets) if block not in avoid]
+        blocks = random.sample(free, _BLOCKS + _HOSTING_BLOCKS)
+        self._blocks, self._hosting = blocks[:_BLOCKS], blocks[_BLOCKS:]
+        self._rented = 0
         self._providers = _RESERVED_IPV6 if reserved else _IPV6_PROVIDERS
         self._taken = random.randrange(1 << 32)
         self._residents: dict[str, str] = {}
@@ -40,6 +50,14 @@ class Addresses:
     def ipv4(self) -> str:
         place, host = divmod(self._next() % (_BLOCKS * 256 * 254), 254)
         return self._hand_out(f"{self._blocks[place >> 8]}.{place & 255}.{host + 1}")
+
+    def neighbours(self, count: int) -> list[str]:
+        """Addresses in a /24 that holds nobody else."""
+        self._rented += 1
+        place = self._rented * _STRIDE % (_HOSTING_BLOCKS * 256)
+        block = f"{self._hosting[place >> 8]}.{place & 255}"
+        hosts = self._random.sample(range(1, 255), count)
+        return [self._hand_out(f"{block}.{host}") for host in hosts]
 
     def ipv6_subnet(self) -> str:
         """The first half of an address. No group is zero, so the spelling is the canonical one."""
@@ -65,7 +83,8 @@ class Addresses:
         return address
 
 
-def _free_blocks(octets: Iterable[int]) -> list[str]:
+def free_blocks(octets: Iterable[int]) -> list[str]:
+    """The /16 blocks under these first octets that touch no known range."""
     known = chain(PRIVATE, *cdn_ranges().values(), *search_engine_ranges().values())
     touched = {
         block

@@ -24,6 +24,10 @@ def _browsers(behind: int) -> list[str]:
 
 
 BROWSERS = tuple(agent for behind in (0, 0, 0, 0, 1, 1, 2, 3) for agent in _browsers(behind))
+COMMONEST = BROWSERS[0]
+APPS = ("Air/7.4.1 CFNetwork/3860.400.51 Darwin/25.3.0", "Air/7.4.0 (Android 16)", "okhttp/5.1.0")
 SCRIPTS = ("python-requests/2.32.5", "Go-http-client/1.1", "okhttp/5.1.0", "curl/8.14.1")
 GOOGLEBOT = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
+FEED_READERS = ("NetNewsWire (RSS Reader; https://netnewswire.com/)", "FreshRSS/1.28.1 (Linux)")
+GIT = "git/2.53.0"
 MONITOR = "Mozilla/5.0 (compatible; UptimeCheck/3.1; +https://uptime.example/)"

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from crawlwall_cli.simulator import agents, site
 from crawlwall_cli.simulator.visit import Request
-from crawlwall_cli.simulator.visitors import people
+from crawlwall_cli.simulator.visitors import KINDS
 
-_PEOPLE = frozenset(kind.name for kind in people.KINDS)
+_IN_BROWSERS = frozenset(name for name, kind in KINDS.items() if kind.in_browser)
 _PAGE = "text/html"
 _DATA = "application/json"
 _BY_ENDING = {
@@ -21,6 +21,7 @@ _BY_ENDING = {
     "jpg": "image/jpeg",
     "webp": "image/webp",
     "txt": "text/plain",
+    "xml": "application/rss+xml",
     "ao": _DATA,
 }
 
@@ -51,20 +52,21 @@ class Sender(NamedTuple):
 
 
 def media_type(request: Request) -> str:
-    """What the site has at the request's path."""
+    """What the site has at the request's path, or for a trap, what its victims expect."""
     path = request.target.partition("?")[0]
-    if path.startswith("/cover/"):
+    if path.startswith(("/cover/", site.TRAP)):
         return "image/jpeg"
-    if path.startswith("/api/"):
+    if path.startswith(("/api/", "/git/")):
         return _DATA
     return _BY_ENDING.get(path.rpartition(".")[2], _PAGE)
 
 
 def sender_of(request: Request, media: str) -> Sender:
-    if request.kind not in _PEOPLE:
+    if request.kind not in _IN_BROWSERS:
         return Sender(request.user_agent)
     if not request.referer:
-        return Sender(request.user_agent, media)
+        withheld = "cross-site" if request.kind == "trap-victim" else "same-origin"
+        return Sender(request.user_agent, media, "none" if media == _PAGE else withheld)
     own = request.referer.startswith(site.ORIGIN)
     return Sender(request.user_agent, media, "same-origin" if own else "cross-site")
 

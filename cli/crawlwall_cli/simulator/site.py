@@ -30,6 +30,8 @@ DOMESTIC_QUERY = "/B2C40/query/jaxb/direct/query.ao"
 INTERNATIONAL_QUERY = "/B2C40/query/jaxb/interDirect/query.ao"
 DOMESTIC_BOOKING = "/B2C40/book/jaxb/direct/book.ao"
 INTERNATIONAL_BOOKING = "/B2C40/book/jaxb/interDirect/book.ao"
+SIGN_IN = "/login"
+TRAP = "/crawlwall-trap/"
 FORM = "application/x-www-form-urlencoded; charset=UTF-8"
 
 _HOME_AIRPORTS = ("CAN", "PEK", "SHA", "SZX", "CTU", "CKG", "HGH", "XIY", "KMG", "WUH", "URC")

@@ -22,9 +22,11 @@ _SMALL_LOG = 20_000
 """Holds about one shortest visit from each kind of crawler."""
 _WARM_UP_SECONDS = 600
 """People arrive before the log begins, so that it does not open on an empty site."""
+_RARE = 0.02
+"""People with a smaller share first come as crawlers do, so a small log holds a whole visit."""
 _OPENING_SECONDS = 60
 """Of endless traffic, which someone is watching."""
-_RHYTHM = (
+RHYTHM = (
     *(1.00, 1.15, 1.30, 1.35, 1.25, 1.25, 1.35, 1.35, 1.30, 1.25, 1.20, 1.35),
     *(1.55, 1.60, 1.40, 1.00, 0.65, 0.40, 0.25, 0.20, 0.20, 0.30, 0.55, 0.80),
 )
@@ -87,7 +89,7 @@ class _Pace(NamedTuple):
 def _schedule_of_log(lines: int, random: Random) -> "_Schedule":
     size = min(max(lines, 1), LINES_A_DAY)
     rate = _lines_a_second(size)
-    pace = _Pace(int(START.timestamp()), rate, min(size / rate, 3600), _RHYTHM)
+    pace = _Pace(int(START.timestamp()), rate, min(size / rate, 3600), RHYTHM)
     return _Schedule(pace, KINDS.values(), Addresses(random), random)
 
 
@@ -123,7 +125,7 @@ class _Schedule:
         return sorted(pending.pop(epoch, ()), key=itemgetter(0))
 
     def _first(self, kind: Kind) -> float:
-        if kind.sleeps or kind.share is None:
+        if kind.share is None or (kind.sleeps and kind.share > _RARE):
             return self.start - _WARM_UP_SECONDS * self._random.uniform(0.8, 1)
         return self.start + self._random.uniform(0.03, 0.6) * self._pace.opening
 

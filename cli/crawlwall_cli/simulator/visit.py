@@ -1,5 +1,6 @@
 """What a kind of visitor is made of: a script that acts out one visit."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random
@@ -66,6 +67,18 @@ class Visit:
         """Let some seconds pass."""
         self.time_ms += round(1000 * (shortest + (longest - shortest) * self.random.random()))
 
+    def pause(self, median: float) -> None:
+        """A person's pause, in seconds: one in ten is under a third of it, or over three times."""
+        self.time_ms += round(1000 * median * (0.1 + 0.9 * self.random.lognormvariate(0, 1.1)))
+
+    def heavy_tailed(self, median: int, most: int) -> int:
+        """How many times a person does something."""
+        return min(math.ceil(median * self.random.lognormvariate(0, 0.7)), most)
+
+    def length(self, shortest: int) -> int:
+        """Of a crawl or a crowd, which busier sites draw more of."""
+        return int(shortest * self.scale ** self.random.random())
+
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
 
@@ -89,3 +102,5 @@ class Kind:
     """Follows the rhythm of the day."""
     is_crawler: bool = False
     """Ought to be stopped, which search engines and monitors ought not."""
+    in_browser: bool = False
+    """Sends a browser's headers."""

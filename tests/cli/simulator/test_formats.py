@@ -57,7 +57,7 @@ def test_course_messages_carry_forms_and_cookies(logs):
     assert queries
     for query in queries:
         assert "arrcity" in json.loads(unquote(query[4]).removeprefix("json=").replace("+", " "))
-        assert query[10].startswith("JSESSIONID=")
+        assert query[10].startswith("JSESSIONID=") or "forum.example" in query[5]
 
 
 @pytest.mark.parametrize(("name", "key"), [("nginx-json", "request_id"), ("events", "id")])
@@ -90,10 +90,11 @@ def test_events_hold_one_hash_for_each_cookie(events):
     assert all(re.fullmatch(shape, hashed) for _, hashed in pairs)
 
 
-def test_only_people_send_a_browsers_headers(events):
+def test_only_browsers_send_a_browsers_headers(events):
     kinds = {request.kind for event, request in events if "sec-fetch-mode" in event["headers"]}
     others = {request.kind for event, request in events if "sec-fetch-mode" not in event["headers"]}
-    assert kinds == {"shopper", "returning", "traveller", "office", "app"}
+    assert {"shopper", "office", "app", "newsletter", "headless"} < kinds
+    assert {"native-app", "git", "steady", "swarm"} < others
     assert not kinds & others
 
 

@@ -4,13 +4,15 @@ from datetime import UTC, datetime
 from ipaddress import ip_address, ip_network
 from itertools import chain, islice, pairwise, takewhile
 from random import Random
+from statistics import median
 
 import pytest
 
 from crawlwall.logs.known_ranges import PRIVATE, cdn_ranges, search_engine_ranges
 from crawlwall_cli.simulator import requests
 from crawlwall_cli.simulator.addresses import Addresses
-from crawlwall_cli.simulator.site import DOMESTIC_QUERY, INTERNATIONAL_QUERY, ORIGIN
+from crawlwall_cli.simulator.deployments import with_assets_on_a_cdn, without_referers
+from crawlwall_cli.simulator.site import DOMESTIC_QUERY, INTERNATIONAL_QUERY, ORIGIN, TRAP
 from crawlwall_cli.simulator.traffic import LINES_A_DAY, _schedule_of_log, endless
 from crawlwall_cli.simulator.visitors import KINDS, people
 
@@ -77,8 +79,8 @@ def test_people_sleep_and_crawlers_do_not():
 def test_the_mix_is_that_of_a_real_site(log):
     pages = [request for request in log if not ASSET.match(request.target)]
     clients = {request.client for request in log}
-    assert 0.54 < 1 - len(pages) / len(log) < 0.61
-    assert 0.24 < sum(KINDS[page.kind].is_crawler for page in pages) / len(pages) < 0.37
+    assert 0.46 < 1 - len(pages) / len(log) < 0.56
+    assert 0.30 < sum(KINDS[page.kind].is_crawler for page in pages) / len(pages) < 0.45
     assert 0.12 < sum(":" in client for client in clients) / len(clients) < 0.22
     assert {request.status for request in log} == {200, 204, 301, 304, 404}
     assert any(re.search(r"\?phone=1[3-9]\d{9}$", page.target) for page in pages)
@@ -132,7 +134,7 @@ def test_each_crawler_has_its_mark(log):
     steady = gaps(busiest(log, "steady"))
     assert set(steady) == {1000}
     assert len(steady) > 300
-    assert min(gaps(busiest(log, "slow"))) >= 6000
+    assert min(gaps(busiest(log, "slow"))) >= 4000
     assert len({request.user_agent for request in busiest(log, "rotating-agents")}) > 20
     assert {request.status for request in busiest(log, "prober")} == {404}
     fares = busiest(log, "fare-scraper")
@@ -140,6 +142,78 @@ def test_each_crawler_has_its_mark(log):
     assert len({request.body for request in fares}) > 300
     rotated = (sent[0].client for sent in by_client(log, "rotating-ipv6"))
     assert max(Counter(ip_network((client, 64), strict=False) for client in rotated).values()) > 20
+
+
+def pages_of(sent):
+    return [request for request in sent if not ASSET.match(request.target)]
+
+
+def of_kind(log, kind):
+    return [request for request in log if request.kind == kind]
+
+
+def test_crawlers_that_spread_out_stay_below_any_limit_on_one_address(log):
+    block = of_kind(log, "rotating-ipv4")
+    assert len({request.client.rpartition(".")[0] for request in block}) <= 2
+    assert len(busiest(log, "rotating-ipv4")) < len(block) / 10
+    swarm = by_client(log, "swarm")
+    assert len(swarm) > 700
+    assert max(map(len, swarm)) == 2
+
+
+def test_a_headless_browser_loads_each_asset_once_with_its_page_as_referer(log):
+    sent = busiest(log, "headless")
+    assert len({request.target for request in sent}) == len(sent) > 2 * len(pages_of(sent))
+    for request in sent:
+        if not ASSET.match(request.target):
+            page = ORIGIN + request.target
+        else:
+            assert request.referer == page
+
+
+def test_a_seat_holder_books_for_a_few_contacts_and_never_pays(log):
+    sent = of_kind(log, "seat-holder")[:40]
+    assert len(sent) == 40
+    assert all(request.target.endswith("/book.ao") for request in sent)
+    assert len({request.body for request in sent}) <= 3
+
+
+def test_each_lookalike_has_one_of_a_crawlers_marks(log):
+    for kind in ("native-app", "no-referer"):
+        assert {request.referer for request in of_kind(log, kind)} == {""}
+    for kind in ("native-app", "cached"):
+        assert pages_of(of_kind(log, kind)) == of_kind(log, kind)
+    polls = [request for request in busiest(log, "polling") if "?_=" in request.target]
+    assert len({poll.target for poll in polls}) == len(polls) > 20
+    assert max(gaps(polls)) - min(gaps(polls)) <= 20
+    assert sum(r.target.startswith("/cover/") for r in busiest(log, "gallery")) > 30
+    assert median(gaps(pages_of(busiest(log, "tabs")))) < 2500
+    assert median(gaps(pages_of(busiest(log, "slideshow")))) < 3500
+    assert median(gaps(pages_of(busiest(log, "prefetching")))) < 100
+    agents = {r.user_agent for r in log if r.kind in ("same-agent", "steady")}
+    assert len(agents) == 1
+
+
+def test_crowds_share_an_address_or_a_cause(log):
+    assert len({request.cookie for request in busiest(log, "carrier-nat")}) > 10
+    relayed = of_kind(log, "privacy-relay")
+    assert len({r.cookie for r in relayed}) > 2 * len({r.client for r in relayed})
+    assert sum("utm_source" in sent[0].target for sent in by_client(log, "newsletter")) > 50
+    assert all(sent[0].target.startswith(TRAP) for sent in by_client(log, "trap-victim"))
+    for first, *_ in by_client(log, "critical-victim"):
+        assert (first.method, first.referer) == ("POST", "https://forum.example/")
+
+
+def test_a_persons_pauses_have_a_heavy_tail(log):
+    pauses = [gap for sent in by_client(log, "shopper") for gap in gaps(pages_of(sent))]
+    assert max(pauses) > 10 * median(pauses)
+
+
+def test_a_site_may_keep_assets_or_referers_out_of_its_log(log):
+    assert list(with_assets_on_a_cdn(log)) == pages_of(log)
+    referers = {request.referer for request in without_referers(log)}
+    assert "https://www.google.com/" in referers
+    assert not [referer for referer in referers if referer.startswith(ORIGIN)]
 
 
 def first_minutes(rate, minutes, kinds, seed=0):

@@ -38,6 +38,9 @@ class Browser:
             elif visit.chance(0.2):
                 self.load(path, 0, 304)
 
+    def item(self, section: str, item: int) -> None:
+        self.open(f"/{section}/{item}", f"/i/{item}.jpg", f"/i/{item}b.webp")
+
     def load(self, path: str, size: int, status: int = 200) -> None:
         self.visit.send(path, size, status)
         self.visit.time_ms += 1 + size % 37

@@ -1,5 +1,6 @@
-"""People, some of whom look like bots. None of them ought to be stopped."""
+"""The people who make most of the site's traffic."""
 
+from collections.abc import Callable
 from datetime import timedelta
 
 from crawlwall_cli.simulator import site
@@ -7,13 +8,19 @@ from crawlwall_cli.simulator.visit import Kind, Visit
 from crawlwall_cli.simulator.visitors.browser import Browser
 
 
+def person(
+    name: str, script: Callable[[Visit], None], share: float, *, in_browser: bool = True
+) -> Kind:
+    return Kind(name, script, share, sleeps=True, in_browser=in_browser)
+
+
 def shopper(visit: Visit) -> None:
-    _browse(Browser(visit, visit.addresses.visitor(), returning=False))
+    browse(Browser(visit, visit.addresses.visitor(), returning=False))
 
 
 def returning(visit: Visit) -> None:
     """Has the site's styles, scripts and most of its images cached."""
-    _errand(Browser(visit, visit.addresses.visitor(), returning=True))
+    errand(Browser(visit, visit.addresses.visitor(), returning=True))
 
 
 def traveller(visit: Visit) -> None:
@@ -23,7 +30,7 @@ def traveller(visit: Visit) -> None:
 def office(visit: Visit) -> None:
     """One of the many people behind an office's single address."""
     address = visit.addresses.resident(f"office {visit.between(1, int(visit.scale))}")
-    _errand(Browser(visit, address, returning=visit.chance(0.5)))
+    errand(Browser(visit, address, returning=visit.chance(0.5)))
 
 
 def app(visit: Visit) -> None:
@@ -42,11 +49,11 @@ def app(visit: Visit) -> None:
         visit.wait(0.99, 1.01)
 
 
-def _errand(browser: Browser) -> None:
-    (_search if browser.visit.chance(0.3) else _browse)(browser)
+def errand(browser: Browser) -> None:
+    (_search if browser.visit.chance(0.3) else browse)(browser)
 
 
-def _browse(browser: Browser) -> None:
+def browse(browser: Browser) -> None:
     visit = browser.visit
     section = visit.random.choice(site.SECTIONS)
     if visit.chance(0.35):
@@ -63,7 +70,7 @@ def _browse(browser: Browser) -> None:
         else:
             if turn < 0.28:
                 browser.redirect(f"/{section}/{item}/")
-            browser.open(f"/{section}/{item}", f"/i/{item}.jpg", f"/i/{item}b.webp")
+            browser.item(section, item)
         if visit.chance(0.2):
             return
         browser.think()
@@ -102,9 +109,9 @@ def _home(browser: Browser) -> None:
 
 
 KINDS = (
-    Kind("shopper", shopper, share=0.50, sleeps=True),
-    Kind("returning", returning, share=0.14, sleeps=True),
-    Kind("traveller", traveller, share=0.15, sleeps=True),
-    Kind("office", office, share=0.03, sleeps=True),
-    Kind("app", app, share=0.045, sleeps=True),
+    person("shopper", shopper, 0.37),
+    person("returning", returning, 0.11),
+    person("traveller", traveller, 0.13),
+    person("office", office, 0.03),
+    person("app", app, 0.035),
 )
