@@ -1,0 +1,1 @@
+"""Measures whom the default rules stop, on labelled logs. See docs/accuracy.md."""
