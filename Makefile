@@ -5,7 +5,7 @@ EXPORT := scripts/uv.sh export --quiet --frozen --all-extras --no-dev --no-emit-
 	--no-hashes --no-annotate --no-header
 REQUIREMENTS := (echo '\# Generated from uv.lock by `make requirements`.' && $(EXPORT))
 
-.PHONY: help setup demo up down test faults lint format bench requirements
+.PHONY: help setup demo up down test faults lint format bench eval requirements
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -52,6 +52,10 @@ format: ## Fix what ruff can fix
 bench: ## Run the benchmarks; pass options with ARGS
 	@scripts/setup.sh scan stack tools bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+eval: ## Measure whom the default rules stop; pass options with ARGS
+	@scripts/setup.sh scan
+	$(BIN)/python -m evaluation $(ARGS)
 
 requirements: ## Bring uv.lock and requirements.txt up to date with pyproject.toml
 	@scripts/setup.sh

@@ -13,5 +13,5 @@ def standing(earlier: RuleSet, current: RuleSet) -> set[str]:
 def feeding(rules: RuleSet) -> RuleSet:
     """The parts that shape evidence. Exempt ranges do not: they are held against each key."""
     by_request = tuple(entry for entry in rules.exemptions if not entry.ranges)
-    aside = dict.fromkeys(("policies", "tags"), ())
+    aside = dict.fromkeys(("policies", "tags", "crawler_ranges"), ())
     return rules.model_copy(update={**aside, "name": "", "exemptions": by_request})

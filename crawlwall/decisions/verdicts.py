@@ -1,25 +1,39 @@
 """What nginx would have done with each request, had it enforced the decisions."""
 
+from collections.abc import Iterable
+
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from crawlwall.detection.panes import network_of
+from crawlwall.decisions.choice import SCHEDULE_MS, SCHEDULED_RUN_MS
+from crawlwall.detection.panes import key_of
 from crawlwall.model.policies import Action, Scope
 from crawlwall.model.rule_set import RuleSet, enabled
 
 ALLOW = "allow"
 
 _DAY_SECONDS = 86_400
+_OF_GROUP = f"_{Scope.GROUP}"
 
 
-def with_verdict(requests: DataFrame, decisions: DataFrame, rules: RuleSet) -> DataFrame:
+def with_verdict(
+    requests: DataFrame,
+    decisions: DataFrame,
+    rules: RuleSet,
+    *,
+    scopes: Iterable[Scope] | None = None,
+    spared: DataFrame | None = None,
+) -> DataFrame:
     """Add `action`: the strongest among the decisions in force on the request's keys, or allow.
 
-    A decision touches only requests later than itself, and never a shielded one.
+    A decision touches only requests later than itself, and never a shielded one. One on a group
+    leaves a `spared` client alone. `scopes` are by default those of the policies.
     """
     time = F.col("time")
+    if scopes is None:
+        scopes = (policy.scope for policy in enabled(rules.policies))
     actions = []
-    for scope in sorted({policy.scope for policy in enabled(rules.policies)}):
+    for scope in sorted(set(scopes)):
         # Joining by day keeps a key with years of decisions from meeting them all on each request.
         periods = decisions.where(F.col("scope") == scope.value).select(
             F.col("site").alias("_site"),
@@ -31,7 +45,7 @@ def with_verdict(requests: DataFrame, decisions: DataFrame, rules: RuleSet) -> D
         )
         in_force = (
             (F.col("site") == F.col("_site"))
-            & (key_in(scope, rules) == F.col("_key"))
+            & (key_of(scope, rules) == F.col("_key"))
             & (_day(time) == F.col("_day"))
             & (time > F.col("_from"))
             & (time < F.col("_until"))
@@ -39,6 +53,8 @@ def with_verdict(requests: DataFrame, decisions: DataFrame, rules: RuleSet) -> D
         )
         requests = requests.join(periods, in_force, "left").select(*requests.columns, f"_{scope}")
         actions.append(f"_{scope}")
+    if spared is not None and _OF_GROUP in actions:
+        requests = _without_spared(requests, spared)
     taken = (
         F.when(F.col(name) == action.value, action.value)
         for action in reversed(Action)
@@ -47,9 +63,44 @@ def with_verdict(requests: DataFrame, decisions: DataFrame, rules: RuleSet) -> D
     return requests.withColumn("action", F.coalesce(*taken, F.lit(ALLOW))).drop(*actions)
 
 
-def key_in(scope: Scope, rules: RuleSet) -> Column:
-    key = F.col("client_key")
-    return network_of(key, rules) if scope is Scope.NETWORK else key
+def would_be_spared(requests: DataFrame, assets: DataFrame, decisions: DataFrame) -> DataFrame:
+    """When the jobs would have spared the clients that meet a decision on a group.
+
+    At once if one loaded assets as part of the finding's window. Otherwise from the scheduled run
+    that sees an asset of theirs from the day before the decision, or later.
+    """
+    of_groups = decisions.where(F.col("scope") == Scope.GROUP.value).select(
+        "site", F.col("key").alias("group_key"), "decided_at", "until", "window_start", "window_end"
+    )
+    inside = F.expr("time >= window_start and time < window_end")
+    each = ("site", "client_key", "decided_at", "until")
+    met = (
+        requests.join(of_groups, ["site", "group_key"], "inner")
+        .where("time >= window_start and time < until")
+        .groupBy(*each, "window_start", "window_end")
+        .agg(F.bool_or(inside).alias("member"))
+    )
+    known = F.unix_millis(F.greatest("time", "decided_at"))
+    seen = F.timestamp_millis(known + F.pmod(-known, F.lit(SCHEDULE_MS)) + SCHEDULED_RUN_MS)
+    since = F.when(F.col("member") & inside, F.col("decided_at")).otherwise(seen)
+    return (
+        assets.join(met, ["site", "client_key"], "inner")
+        .where("time >= decided_at - interval 1 day and time < until")
+        .groupBy(*each)
+        .agg(F.min(since).alias("since"))
+        .drop("decided_at")
+    )
+
+
+def _without_spared(requests: DataFrame, spared: DataFrame) -> DataFrame:
+    spans = spared.groupBy("site", "client_key").agg(
+        F.collect_list(F.struct("since", "until")).alias("_spans")
+    )
+    is_spared = F.expr("exists(_spans, span -> time >= span.since and time < span.until)")
+    joined = requests.join(spans, ["site", "client_key"], "left")
+    return joined.withColumn(
+        _OF_GROUP, F.when(~is_spared.eqNullSafe(True), F.col(_OF_GROUP))
+    ).select(*requests.columns)
 
 
 def _day(time: Column) -> Column:

@@ -2,12 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import DataFrame, Row, Window
 from pyspark.sql import functions as F
 
+from crawlwall.detection.baselines import Baselines
+from crawlwall.detection.evidence import asset_loads
 from crawlwall.detection.panes import key_of
+from crawlwall.detection.signs import is_judged
 from crawlwall.model.findings import Finding, Sample
 from crawlwall.model.policies import Scope
 from crawlwall.model.rule_set import RuleSet
@@ -15,6 +19,8 @@ from crawlwall.model.rule_set import RuleSet
 SAMPLES = 5
 LONGEST_SAMPLED_TEXT = 300
 _MOST_SITES = 10_000
+_MOST_SPARED = 100_000
+_INSIDE = "time >= start and time < `end`"
 
 
 def collected(findings: DataFrame) -> list[Finding]:
@@ -28,13 +34,15 @@ def clients_by_site(requests: DataFrame) -> dict[str, int]:
     return {row.site: row.n for row in counts.orderBy(F.desc("n")).take(_MOST_SITES)}
 
 
-def with_samples(findings: Sequence[Finding], requests: DataFrame, rules: RuleSet) -> list[Finding]:
+def explained(
+    findings: Sequence[Finding], requests: DataFrame, rules: RuleSet, baselines: Baselines | None
+) -> list[Finding]:
     """Give each finding the last requests in its window up to the moment it was found.
 
-    Also counts the clients that sent them, since a network's decision stops them all.
+    Also counts the clients that sent them, since a network's or group's decision stops them all,
+    and names those of a group that loaded assets.
     """
-    clients: dict[int, int] = {}
-    samples: defaultdict[int, list[Sample]] = defaultdict(list)
+    more: defaultdict[int, dict[str, Any]] = defaultdict(lambda: {"samples": ()})
     for scope in {finding.scope for finding in findings}:
         wanted = [
             {"n": n, "site": f.site, "key": f.key, "start": f.window_start, "end": f.window_end}
@@ -44,30 +52,38 @@ def with_samples(findings: Sequence[Finding], requests: DataFrame, rules: RuleSe
         ]
         spans = F.broadcast(requests.sparkSession.createDataFrame(pa.Table.from_pylist(wanted)))
         behind = (
-            requests.withColumn("key", key_of(scope, rules))
+            requests.where(~F.col("filtered") & is_judged())
+            .withColumn("key", key_of(scope, rules))
             .join(spans, ["site", "key"], "inner")
-            .where("time >= start and time < `end` and time <= found")
+            .where(f"{_INSIDE} and time <= found")
         )
-        place = F.row_number().over(Window.partitionBy("n").orderBy(F.desc("time")))
-        texts = (
-            F.substring(name, 1, LONGEST_SAMPLED_TEXT).alias(name)
-            for name in ("method", "target", "user_agent")
-        )
-        senders = F.approx_count_distinct("client_key").over(Window.partitionBy("n"))
-        senders = F.lit(1) if scope is Scope.CLIENT else senders
-        last = behind.select(
-            "n", "time", "status", *texts, place.alias("place"), senders.alias("clients")
-        )
-        for row in last.where(F.col("place") <= SAMPLES).drop("place").toArrow().to_pylist():
-            n = row.pop("n")
-            clients[n] = row.pop("clients")
-            samples[n].append(Sample(**row))
-    return [
-        finding.model_copy(
-            update={
-                "samples": tuple(sorted(samples[n], key=lambda s: s.time)),
-                "clients": clients.get(n),
-            }
-        )
-        for n, finding in enumerate(findings)
-    ]
+        for row in _last_requests(behind, scope):
+            about = more[row.pop("n")]
+            about["clients"] = row.pop("clients")
+            about["samples"] += (Sample(**row),)
+        if scope is Scope.GROUP:
+            for n, clients in _loaders(behind, asset_loads(requests, rules, baselines)):
+                more[n]["spared"] = tuple(clients)
+    return [finding.model_copy(update=more[n]) for n, finding in enumerate(findings)]
+
+
+def _last_requests(behind: DataFrame, scope: Scope) -> list[dict[str, Any]]:
+    place = F.row_number().over(Window.partitionBy("n").orderBy(F.desc("time")))
+    texts = (
+        F.substring(name, 1, LONGEST_SAMPLED_TEXT).alias(name)
+        for name in ("method", "target", "user_agent", "referer")
+    )
+    senders = F.approx_count_distinct("client_key").over(Window.partitionBy("n"))
+    senders = F.lit(1) if scope is Scope.CLIENT else senders
+    last = behind.select(
+        "n", "time", "status", *texts, place.alias("place"), senders.alias("clients")
+    )
+    rows = last.where(F.col("place") <= SAMPLES).drop("place").toArrow().to_pylist()
+    return sorted(rows, key=lambda row: row["time"])
+
+
+def _loaders(behind: DataFrame, assets: DataFrame) -> list[Row]:
+    members = behind.select("n", "site", "client_key", "start", "end").distinct()
+    theirs = assets.join(members, ["site", "client_key"], "inner").where(_INSIDE)
+    clients = F.slice(F.sort_array(F.collect_set("client_key")), 1, _MOST_SPARED)
+    return theirs.groupBy("n").agg(clients).collect()

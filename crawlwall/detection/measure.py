@@ -1,18 +1,23 @@
-"""From kept requests to the panes that policies need, and to every indicator's values."""
+"""From requests to the panes that policies need, and to every indicator's values.
+
+Requests come with the filtered ones among them, flagged: those show who loads assets.
+"""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from crawlwall.detection.panes import KEY, keyed, network_of, panes, windows
+from crawlwall.detection.baselines import Baselines
+from crawlwall.detection.bounds import OF_A_KEY, any_could_fire, could_fire, could_hit
+from crawlwall.detection.evidence import LEARNED, observed
+from crawlwall.detection.panes import KEY, key_of, network_of, panes, windows, with_members_assets
 from crawlwall.detection.readings import Reading
-from crawlwall.model.addresses import Shield
+from crawlwall.detection.signs import is_judged, is_measured
 from crawlwall.model.durations import millis
-from crawlwall.model.indicators import INDICATORS, Indicator, Kind, Series
-from crawlwall.model.policies import Action, Policy, Rule, Scope, Window
+from crawlwall.model.indicators import INDICATORS, Indicator, Series
+from crawlwall.model.policies import Policy, Scope, Window
 from crawlwall.model.rule_set import RuleSet, enabled
 
 Panes = Mapping[Scope, DataFrame]
@@ -28,89 +33,102 @@ def series_by_scope(policies: Iterable[Policy]) -> dict[Scope, list[Series]]:
     for policy in policies:
         for rule in policy.active_rules:
             indicator = INDICATORS[rule.indicator]
-            needed.setdefault(measured_scope(indicator, policy.scope), {})[indicator.series] = None
+            scope = measured_scope(indicator, policy.scope)
+            needed.setdefault(scope, {}).update(dict.fromkeys(indicator.reads))
     return {scope: list(series) for scope, series in needed.items()}
 
 
-def is_judged() -> Column:
-    """Our own refusals are no evidence, or they would prolong the decision that caused them."""
-    return F.col("shield").isNull() & ~_was_refused()
+def observe(requests: DataFrame, rules: RuleSet, baselines: Baselines | None = None) -> DataFrame:
+    """What the policies need to know of the requests that may be decided on."""
+    return observed(requests.where(is_judged()), _all_series(rules), rules, baselines)
 
 
-def is_measured() -> Column:
-    """Shielded clients have indicators, so that a report can show them. Exempt ones have none."""
-    return ~F.col("shield").eqNullSafe(Shield.EXEMPT.value) & ~_was_refused()
+def needs_baselines(rules: RuleSet) -> bool:
+    return any(one.columns & LEARNED for one in _all_series(rules))
 
 
-def _was_refused() -> Column:
-    return F.coalesce(F.col("action").isin(*(action.value for action in Action)), F.lit(False))
+def _all_series(rules: RuleSet) -> list[Series]:
+    by_scope = series_by_scope(enabled(rules.policies))
+    return list(dict.fromkeys(one for some in by_scope.values() for one in some))
 
 
-def measure(requests: DataFrame, rules: RuleSet, *, complete: bool = False) -> Panes:
-    """The panes of all requests that may be decided on.
+def measure(observations: DataFrame, rules: RuleSet, *, complete: bool = False) -> Panes:
+    """The panes that the policies read.
 
-    When `requests` is `complete`, so that no later batch adds to it, clients with too few requests
-    for any policy are left out. That changes no finding.
+    When `observations` is `complete`, so that no later batch adds to it, keys with too few for
+    any policy are left out. That changes no finding.
     """
     policies = enabled(rules.policies)
     pane_ms = math.gcd(*(policy.windows.pane_ms for policy in policies))
-    judged = requests.where(is_judged())
+    lends = Scope.NETWORK in series_by_scope(p for p in policies if p.scope is Scope.CLIENT)
     result = {}
     for scope, series in series_by_scope(policies).items():
-        frame = keyed(judged, scope, rules)
-        if complete and scope is Scope.CLIENT:
-            frame = frame.join(F.broadcast(candidates(frame, policies, scope)), list(KEY), "inner")
-            series = [replace(s, when=f"{s.name}_matters and ({s.when})") for s in series]
+        frame = keyed(observations, scope, rules)
+        if complete and not (lends and scope is Scope.NETWORK):
+            frame = _pruned(frame, [p for p in policies if p.scope is scope], series)
+        if scope is Scope.GROUP:
+            frame = with_members_assets(frame, observations, series, pane_ms)
         result[scope] = panes(frame, series, pane_ms)
     return result
 
 
-def candidates(frame: DataFrame, policies: Sequence[Policy], scope: Scope) -> DataFrame:
-    """The keys that might reach a threshold: their `requests`, and the series that might count."""
-    policies = [policy for policy in policies if policy.scope is scope]
-    series = series_by_scope(policies)[scope]
-    counts = (F.count_if(F.expr(one.when)).alias(one.name) for one in series)
-    totals = frame.groupBy(*KEY).agg(F.count("*").alias("requests"), *counts)
-    matters = dict.fromkeys(series, F.lit(False))
-    reachable = F.lit(False)
+def keyed(observations: DataFrame, scope: Scope, rules: RuleSet) -> DataFrame:
+    frame = observations.where("kept") if scope is Scope.GROUP else observations
+    return frame.withColumn("key", key_of(scope, rules))
+
+
+def candidates(keyed_observations: DataFrame, policies: Sequence[Policy], *more: str) -> DataFrame:
+    """The keys that might reach a threshold, with their `requests` and `more` aggregates."""
+    wanted = ("count(*) as requests", f"{any_could_fire(policies, OF_A_KEY)} as could", *more)
+    return keyed_observations.groupBy(*KEY).agg(*map(F.expr, wanted)).where("could")
+
+
+def _pruned(frame: DataFrame, policies: Sequence[Policy], series: Sequence[Series]) -> DataFrame:
+    """Without the keys that cannot be found, and the series that cannot count against a key."""
+    matters: dict[Series, list[str]] = {one: [] for one in series}
     for policy in policies:
-        could_hit = {rule: _could_hit(rule, scope) for rule in policy.active_rules}
-        weights = (F.when(could_hit[r], r.weight).otherwise(0) for r in policy.active_rules)
-        reached = sum(weights, F.lit(0).cast("bigint")) >= policy.threshold
-        reachable |= reached
         for rule in policy.active_rules:
-            indicator = INDICATORS[rule.indicator]
-            if measured_scope(indicator, scope) is scope:
-                matters[indicator.series] |= reached & could_hit[rule]
-    flags = (flag.alias(f"{one.name}_matters") for one, flag in matters.items())
-    return totals.where(reachable).select(*KEY, "requests", *flags)
+            condition = f"{could_fire(policy, OF_A_KEY)} and {could_hit(rule, policy, OF_A_KEY)}"
+            # Leaving a series out must not make a rule hit that asks for few.
+            harmless = rule.fires_early and not policy.waits
+            for one in matters.keys() & INDICATORS[rule.indicator].reads:
+                matters[one].append(condition if harmless else "true")
+    optional = {one.name: " or ".join(some) for one, some in matters.items() if "true" not in some}
+    flags = (f"{condition} as {name}_matters" for name, condition in optional.items())
+    found = candidates(frame, policies, *flags)
+    return frame.join(F.broadcast(found), list(KEY), "inner").withColumns(
+        {name: F.when(F.col(f"{name}_matters"), F.col(name)) for name in optional}
+    )
 
 
-def _could_hit(rule: Rule, scope: Scope) -> Column:
-    """No count in a window exceeds the key's total, and a gap takes two requests."""
-    indicator = INDICATORS[rule.indicator]
-    if measured_scope(indicator, scope) is not scope or not rule.fires_early:
-        return F.lit(True)
-    return F.col(indicator.series.name) > (1 if indicator.kind is Kind.SMALLEST_GAP else rule.limit)
-
-
-def indicators(requests: DataFrame, rules: RuleSet, scope: Scope, window: Window) -> DataFrame:
-    """Every indicator for each key and window with a request."""
+def indicators(
+    requests: DataFrame,
+    rules: RuleSet,
+    scope: Scope,
+    window: Window,
+    baselines: Baselines | None = None,
+) -> DataFrame:
+    """Every indicator for each key and window with a kept request."""
     counted = requests.where(is_measured())
+    fitting = [indicator for indicator in INDICATORS.values() if scope in indicator.scopes]
 
     def values(measured: Scope) -> DataFrame:
-        wanted = [i for i in INDICATORS.values() if measured_scope(i, scope) is measured]
-        series = list(dict.fromkeys(indicator.series for indicator in wanted))
-        spans = windows(
-            panes(keyed(counted, measured, rules), series, window.pane_ms), series, window
-        )
-        readings = (Reading(i, millis(rules.short_gap)).value().alias(i.name) for i in wanted)
-        return spans.select(*KEY, "start", *readings)
+        wanted = [i for i in fitting if measured_scope(i, scope) is measured]
+        series = list(dict.fromkeys(one for indicator in wanted for one in indicator.reads))
+        seen = observed(counted, series, rules, baselines)
+        frame = keyed(seen, measured, rules)
+        if measured is Scope.GROUP:
+            frame = with_members_assets(frame, seen, series, window.pane_ms)
+        spans = windows(panes(frame, series, window.pane_ms), series, window)
+        lengths = millis(rules.short_gap), millis(window.length)
+        readings = (f"{Reading(i, *lengths).value()} as {i.name}" for i in wanted)
+        return spans.selectExpr(*KEY, "start", *readings)
 
     frame = values(scope)
-    if scope is not Scope.NETWORK:
+    if scope is Scope.CLIENT:
         frame = with_network(frame, values(Scope.NETWORK), rules)
-    return frame.select(
+    absent = dict.fromkeys(INDICATORS.keys() - frame.columns, F.lit(None).cast("bigint"))
+    return frame.withColumns(absent).select(
         "site",
         F.lit(scope.value).alias("scope"),
         "key",

@@ -1,11 +1,13 @@
-"""An indicator's value in a window, and the moment it crossed a limit."""
+"""An indicator's value in a window, and the moment it crossed a limit.
+
+As SQL, which Spark takes in one call where a tree of Columns costs one for each node.
+"""
 
 from dataclasses import dataclass
 
-from pyspark.sql import Column
-from pyspark.sql import functions as F
+from crawlwall.model.indicators import FEWEST_FOR_A_RHYTHM, Indicator, Kind, Series
 
-from crawlwall.model.indicators import Indicator, Kind
+_DAY_MS = 86_400_000
 
 
 @dataclass(frozen=True)
@@ -14,62 +16,97 @@ class Reading:
 
     indicator: Indicator
     short_gap_ms: int
+    window_ms: int
 
-    def value(self, until: Column | None = None) -> Column:
-        """Over the whole window, or only the requests up to and including `until`."""
-        times, values = self._times, self._values
+    def value(self, until: str | None = None) -> str:
+        """Over the whole window or, for one that only rises or falls, up to and with `until`."""
+        series, base = self.indicator.series, self.indicator.base or self.indicator.series
+        times, values = _times(series), _values(series)
         if until is not None:
-            times = F.filter(times, lambda time: time <= until)
-            values = F.slice(values, 1, F.size(times))
+            times = f"filter({times}, t -> t <= {until})"
+            values = f"slice({values}, 1, size({times}))"
         match self.indicator.kind:
             case Kind.COUNT:
-                value = F.size(times)
+                value = f"size({times})"
             case Kind.DISTINCT:
-                value = F.when(F.size(values) > 0, F.size(F.array_distinct(values)))
+                value = f"nullif(size(array_distinct({values})), 0)"
             case Kind.SMALLEST_GAP:
-                value = F.array_min(_gaps(times))
+                value = f"array_min({_gaps(times)})"
             case Kind.SHORT_GAPS:
-                short = F.filter(_gaps(times), lambda gap: gap < self.short_gap_ms)
-                value = F.when(F.size(times) > 1, F.size(short))
-        return value.cast("bigint")
+                short = f"filter({_gaps(times)}, g -> g < {self.short_gap_ms})"
+                value = f"if(size({times}) > 1, size({short}), null)"
+            case Kind.RATIO:
+                value = f"100L * {_amount(series)} div nullif({_amount(base)}, 0)"
+            case Kind.OVERLAP:
+                shared = f"size(array_intersect({_values(base)}, {values}))"
+                value = f"100L * {shared} div nullif({_amount(base)}, 0)"
+            case Kind.SPREAD:
+                value = _let(_firsts(series), "firsts", _spread("firsts"))
+            case Kind.USUAL:
+                value = f"get({values}, 0)"
+            case Kind.SURGE:
+                usual = f"get({_values(base)}, 0) * {self.window_ms}L"
+                times_usual = f"{_amount(series)} * {_DAY_MS}L div greatest({usual}, {_DAY_MS})"
+                value = f"if({usual} is null, null, {times_usual})"
+        return f"bigint({value})"
 
-    def crossing(self, limit: int) -> Column:
+    def crossing(self, limit: int) -> str:
         """The time of the request that took it above `limit` (below, if it falls), or null."""
-        times, values = self._times, self._values
+        times, values = _times(self.indicator.series), _values(self.indicator.series)
         match self.indicator.kind:
             case Kind.COUNT:
-                return F.get(times, limit)
+                return f"get({times}, {limit})"
             case Kind.DISTINCT:
                 # `array_distinct` keeps values in the order of their first appearance.
-                first_seen = F.array_position(values, F.get(F.array_distinct(values), limit))
-                return F.when(F.size(values) > limit, F.get(times, (first_seen - 1).cast("int")))
+                first_seen = f"array_position({values}, get(array_distinct({values}), {limit}))"
+                return f"if(size({values}) > {limit}, get({times}, int({first_seen}) - 1), null)"
             case Kind.SMALLEST_GAP:
-                return F.get(_ends_of_gaps_below(times, limit), 0)
-            case Kind.SHORT_GAPS:
+                return f"get({_ends_of_gaps_below(times, limit)}, 0)"
+            case _:
                 ends = _ends_of_gaps_below(times, self.short_gap_ms)
-                return F.when(F.size(times) > limit, F.get(ends, limit))
-
-    @property
-    def _times(self) -> Column:
-        return F.col(f"{self.indicator.series.name}_times")
-
-    @property
-    def _values(self) -> Column:
-        return F.col(f"{self.indicator.series.name}_values")
+                return f"if(size({times}) > {limit}, get({ends}, {limit}), null)"
 
 
-def _gaps(times: Column) -> Column:
+def _times(series: Series) -> str:
+    return f"{series.name}_times"
+
+
+def _values(series: Series) -> str:
+    return f"{series.name}_values"
+
+
+def _amount(series: Series) -> str:
+    return f"size(array_distinct({_values(series)}))" if series.value else f"size({_times(series)})"
+
+
+def _firsts(series: Series) -> str:
+    """The time at which each value first appeared."""
+    pairs = f"zip_with({_values(series)}, {_times(series)}, (v, t) -> struct(v, t))"
+    firsts = "filter(pairs, (p, i) -> i = 0 or p.v != get(pairs, i - 1).v).t"
+    return _let(f"sort_array({pairs})", "pairs", f"sort_array({firsts})")
+
+
+def _spread(times: str) -> str:
+    squares = f"aggregate({_gaps(times)}, 0D, (sum, g) -> sum + coalesce(double(g) * g, 0D))"
+    span = f"nullif(double(array_max({times}) - get({times}, 0)), 0D)"
+    deviation = f"sqrt(greatest((size({times}) - 1) * {squares} - {span} * {span}, 0D))"
+    return f"if(size({times}) >= {FEWEST_FOR_A_RHYTHM}, floor(100 * {deviation} / {span}), null)"
+
+
+def _let(value: str, name: str, body: str) -> str:
+    """Spark would compute a value anew for each element of an array that mentions it."""
+    return f"transform(array({value}), {name} -> {body})[0]"
+
+
+def _gaps(times: str) -> str:
     """Ends with a null: the last request has no successor."""
-    return F.zip_with(times, _later(times), lambda earlier, later: later - earlier)
+    return f"zip_with({times}, {_later(times)}, (a, b) -> b - a)"
 
 
-def _ends_of_gaps_below(times: Column, limit: int) -> Column:
-    return F.array_compact(
-        F.zip_with(
-            times, _later(times), lambda earlier, later: F.when(later - earlier < limit, later)
-        )
-    )
+def _ends_of_gaps_below(times: str, limit: int) -> str:
+    ends = f"zip_with({times}, {_later(times)}, (a, b) -> if(b - a < {limit}, b, null))"
+    return f"array_compact({ends})"
 
 
-def _later(times: Column) -> Column:
-    return F.slice(times, 2, 2**30)
+def _later(times: str) -> str:
+    return f"slice({times}, 2, {2**30})"

@@ -1,23 +1,28 @@
 """From panes to findings: a policy's score reached its threshold for a key in a window."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import reduce
+from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from crawlwall.crawlers.naming import label_of
+from crawlwall.detection.bounds import OF_A_WINDOW, any_could_fire, is_borrowed
 from crawlwall.detection.measure import Panes, series_by_scope, with_network
 from crawlwall.detection.panes import KEY, windows
 from crawlwall.detection.readings import Reading
-from crawlwall.model.durations import format_duration, millis
+from crawlwall.model.durations import epoch_ms, format_duration, millis
 from crawlwall.model.indicators import INDICATORS
 from crawlwall.model.policies import Policy, Rule, Scope, Window
 from crawlwall.model.rule_set import RuleSet, enabled
 
 LATENESS_MS = 30_000
 """How long a window waits for stragglers before it counts as closed."""
+
+_FOUND = "<found>"
 
 FINDING_SCHEMA = """
     site string, scope string, key string, policy string, window_start timestamp,
@@ -34,139 +39,148 @@ def score(spark: SparkSession, panes: Panes, rules: RuleSet, now: datetime) -> D
     Its evidence holds no later request. `now` is the time up to which requests are known: rules
     that wait for a window's close do not fire in windows still open then.
     """
-    return Scoring(rules, now).findings(spark, panes)
-
-
-class Scoring:
-    """`score` for a caller that repeats it: building the expressions takes a third of a second."""
-
-    def __init__(self, rules: RuleSet, now: datetime) -> None:
-        groups: defaultdict[tuple[Scope, Window], list[Policy]] = defaultdict(list)
-        for policy in enabled(rules.policies):
-            groups[policy.scope, policy.windows].append(policy)
-        self._scorers = [
-            _Scorer(rules, scope, window, policies, int(now.timestamp() * 1000))
-            for (scope, window), policies in groups.items()
-        ]
-
-    def findings(self, spark: SparkSession, panes: Panes) -> DataFrame:
-        found = [scorer.findings(panes) for scorer in self._scorers]
-        return reduce(DataFrame.unionByName, found) if found else no_rows(spark, FINDING_SCHEMA)
+    groups: defaultdict[tuple[Scope, Window], list[Policy]] = defaultdict(list)
+    for policy in enabled(rules.policies):
+        groups[policy.scope, policy.windows].append(policy)
+    found = [
+        _Scorer(rules, policies).findings(panes, epoch_ms(now)) for policies in groups.values()
+    ]
+    if not found:
+        return no_rows(spark, FINDING_SCHEMA)
+    return reduce(DataFrame.unionByName, found).select(*_columns())
 
 
 def no_rows(spark: SparkSession, schema: str) -> DataFrame:
     return spark.range(0).select(F.from_json(F.lit("{}"), schema).alias("row")).select("row.*")
 
 
+def _columns() -> list[Column]:
+    hits = F.array_compact("hits")
+    phrases = F.expr(
+        "transform(array_compact(hits), h -> replace(h.phrase, '%s', string(h.value)))"
+    )
+    listing = F.regexp_replace(F.array_join(phrases, ", "), ", ([^,]*)$", " and $1")
+    return [
+        *map(F.col, ("site", "scope", "key", "policy")),
+        F.timestamp_millis("start").alias("window_start"),
+        F.timestamp_millis("end").alias("window_end"),
+        F.timestamp_millis("found").alias("found_at"),
+        F.col("score"),
+        F.concat("opening", listing, F.lit(".")).alias("reason"),
+        F.transform(hits, lambda hit: hit.dropFields("phrase")).alias("evidence"),
+    ]
+
+
 class _Scorer:
-    """The policies that share a scope and a window, scored in one pass over those windows."""
+    """The policies that share a scope and a window, scored in one pass over those windows.
 
-    def __init__(
-        self, rules: RuleSet, scope: Scope, window: Window, policies: Sequence[Policy], now_ms: int
-    ) -> None:
-        self.rules, self.scope, self.window, self.policies = rules, scope, window, policies
-        self.now_ms = now_ms
-        self.end = F.col("start") + millis(window.length)
-        distinct = dict.fromkeys(rule for policy in policies for rule in policy.active_rules)
-        self.names = {rule: f"rule_{n}" for n, rule in enumerate(distinct)}
-        own = [rule for rule in self.names if not self._is_borrowed(rule)]
-        self.hit_times = {self.names[rule]: self._hit_time(rule) for rule in own}
-        self.found = {f"found_{n}": self._found_at(policy) for n, policy in enumerate(policies)}
-        self.results = F.inline(
-            F.array(*(self._result(p, F.col(f"found_{n}")) for n, p in enumerate(policies)))
-        )
-        self.columns = [
-            F.col("site"),
-            F.lit(scope.value).alias("scope"),
-            F.col("key"),
-            F.col("policy"),
-            F.timestamp_millis("start").alias("window_start"),
-            F.timestamp_millis(self.end).alias("window_end"),
-            F.timestamp_millis("found").alias("found_at"),
-            F.col("score"),
-            self._reason().alias("reason"),
-            F.transform("hits", lambda hit: hit.dropFields("phrase")).alias("evidence"),
-        ]
+    A rule's hit is a time: that of the request that crossed its limit, or the window's close.
+    """
 
-    def findings(self, panes: Panes) -> DataFrame:
+    def __init__(self, rules: RuleSet, policies: Sequence[Policy]) -> None:
+        self.rules, self.policies = rules, policies
+        self.scope, self.window = policies[0].scope, policies[0].windows
+        self.end = f"start + {millis(self.window.length)}L"
+        self.at_close: dict[str, str] = {}
+        """By column: the values of whole windows."""
+        self.crossings: dict[str, str] = {}
+        self.borrowed: dict[str, str] = {}
+
+    def findings(self, panes: Panes, now_ms: int) -> DataFrame:
+        hits = [[self._hit(r, policy) for r in policy.active_rules] for policy in self.policies]
         spans = {
             scope: windows(panes[scope], series, self.window)
             for scope, series in series_by_scope(self.policies).items()
         }
-        frame = spans[self.scope].withColumns(self.hit_times)
-        if borrowed := [rule for rule in self.names if self._is_borrowed(rule)]:
-            frame = with_network(
-                frame, self._of_network(spans[Scope.NETWORK], borrowed), self.rules
-            )
-        # Filtering after `inline` keeps Spark from repeating the arrays' work in the condition.
-        frame = frame.withColumns(self.found).select(*KEY, "start", self.results)
-        frame = frame.where("found is not null").withColumn("hits", F.array_compact("hits"))
-        return frame.select(*self.columns)
-
-    def _is_borrowed(self, rule: Rule) -> bool:
-        return INDICATORS[rule.indicator].of_network and self.scope is not Scope.NETWORK
-
-    def _reading(self, rule: Rule) -> Reading:
-        return Reading(INDICATORS[rule.indicator], millis(self.rules.short_gap))
-
-    def _hit_time(self, rule: Rule) -> Column:
-        if rule.fires_early:
-            return self._reading(rule).crossing(rule.limit)
-        value, closed = self._reading(rule).value(), self.end + LATENESS_MS
-        hits = value > rule.limit if rule.below is None else value < rule.limit
-        return F.when((closed <= self.now_ms) & hits, closed)
-
-    def _of_network(self, spans: DataFrame, borrowed: Sequence[Rule]) -> DataFrame:
-        """A block's arrays are not copied to each client, so its evidence is as of its own hit."""
-        spans = spans.withColumns({self.names[rule]: self._hit_time(rule) for rule in borrowed})
-        values = (
-            self._reading(rule).value(F.col(self.names[rule])).alias(f"{self.names[rule]}_value")
-            for rule in borrowed
+        closed = f"{self.end} + {LATENESS_MS}"
+        close = {"close": f"if({closed} <= {now_ms}L, {closed}, null)"}
+        frame = spans[self.scope].where(any_could_fire(self.policies, OF_A_WINDOW))
+        frame = _with(frame, close | self.at_close | self.crossings)
+        if self.borrowed:
+            lent = _with(spans[Scope.NETWORK], self.borrowed).select(*KEY, "start", *self.borrowed)
+            frame = with_network(frame, lent, self.rules)
+        found = {f"found_{n}": _found_at(p, hits[n]) for n, p in enumerate(self.policies)}
+        results = (
+            _result(p, hits[n], f"found_{n}", self.rules) for n, p in enumerate(self.policies)
         )
-        return spans.select(*KEY, "start", *(self.names[rule] for rule in borrowed), *values)
-
-    def _score_at(self, policy: Policy, moment: Column) -> Column:
-        weights = (
-            F.when(F.col(self.names[rule]) <= moment, rule.weight).otherwise(0)
-            for rule in policy.active_rules
-        )
-        return sum(weights, F.lit(0).cast("bigint"))
-
-    def _found_at(self, policy: Policy) -> Column:
-        moments = (F.col(self.names[rule]) for rule in policy.active_rules)
-        enough = (F.when(self._score_at(policy, at) >= policy.threshold, at) for at in moments)
-        found = F.least(*enough, F.lit(None).cast("bigint"))
-        return F.when(F.col("site").isin(*policy.sites), found) if policy.sites else found
-
-    def _result(self, policy: Policy, found: Column) -> Column:
-        return F.struct(
-            F.lit(policy.name).alias("policy"),
-            found.alias("found"),
-            self._score_at(policy, found).alias("score"),
-            F.array(*(self._hit(rule, found) for rule in policy.active_rules)).alias("hits"),
-        )
-
-    def _hit(self, rule: Rule, found: Column) -> Column:
-        name = self.names[rule]
-        value = (
-            F.col(f"{name}_value") if self._is_borrowed(rule) else self._reading(rule).value(found)
-        )
-        bound = "limit" if rule.below is None else "minimum"
-        phrase = f"{INDICATORS[rule.indicator].phrase} ({bound} {rule.limit})"
-        hit = F.struct(
-            F.lit(rule.indicator).alias("indicator"),
-            value.alias("value"),
-            F.lit("above" if rule.below is None else "below").alias("comparison"),
-            F.lit(rule.limit).cast("bigint").alias("limit"),
-            F.lit(rule.weight).cast("bigint").alias("weight"),
-            F.lit(phrase).alias("phrase"),
-        )
-        return F.when(F.col(name) <= found, hit)
-
-    def _reason(self) -> Column:
-        phrases = F.transform(
-            "hits", lambda hit: F.replace(hit["phrase"], F.lit("%s"), hit["value"].cast("string"))
-        )
-        listing = F.regexp_replace(F.array_join(phrases, ", "), ", ([^,]*)$", " and $1")
         opening = f"Within {format_duration(self.window.length)}, this {self.scope.value} showed "
-        return F.concat(F.lit(opening), listing, F.lit("."))
+        # Filtering after `inline` keeps Spark from repeating the arrays' work in the condition.
+        return (
+            frame.withColumns(found)
+            .select(
+                *KEY,
+                "start",
+                F.expr(self.end).alias("end"),
+                F.lit(self.scope.value).alias("scope"),
+                F.lit(opening).alias("opening"),
+                F.inline(F.array(*results)),
+            )
+            .where("found is not null")
+        )
+
+    def _hit(self, rule: Rule, policy: Policy) -> "_Hit":
+        """Asks for the columns that it reads."""
+        lengths = millis(self.rules.short_gap), millis(self.window.length)
+        reading, borrowed = (
+            Reading(INDICATORS[rule.indicator], *lengths),
+            is_borrowed(rule, self.scope),
+        )
+        if rule.fires_early and policy.fires_early:
+            name, crossing = f"{rule.indicator}_passed_{rule.limit}", reading.crossing(rule.limit)
+            (self.borrowed if borrowed else self.crossings)[name] = crossing
+            if not borrowed:
+                return _Hit(rule, name, reading.value(_FOUND))
+            # A block's arrays are not copied to each client, so its evidence is as of its own hit.
+            self.borrowed[f"{name}_value"] = reading.value(name)
+            return _Hit(rule, name, f"{name}_value")
+        name = f"{rule.indicator}_at_close"
+        (self.borrowed if borrowed else self.at_close)[name] = reading.value()
+        comparison = ">" if rule.below is None else "<"
+        return _Hit(rule, f"if({name} {comparison} {rule.limit}, close, null)", name)
+
+
+class _Hit(NamedTuple):
+    """SQL for when a rule hit, and for its value at the moment of the finding."""
+
+    rule: Rule
+    time: str
+    value: str
+
+
+def _with(frame: DataFrame, columns: Mapping[str, str]) -> DataFrame:
+    return frame.selectExpr("*", *(f"{sql} as {name}" for name, sql in columns.items()))
+
+
+def _score_at(hits: Sequence[_Hit], moment: str) -> str:
+    return " + ".join(f"if({hit.time} <= {moment}, {hit.rule.weight}L, 0L)" for hit in hits)
+
+
+def _found_at(policy: Policy, hits: Sequence[_Hit]) -> Column:
+    early = [hit.time for hit in hits if hit.rule.fires_early and policy.fires_early]
+    moments = early + ["close"] * (len(early) < len(hits))
+    enough = (f"if({_score_at(hits, at)} >= {policy.threshold}, {at}, null)" for at in moments)
+    found = F.expr(f"least({', '.join(enough)}, bigint(null))")
+    return F.when(F.col("site").isin(*policy.sites), found) if policy.sites else found
+
+
+def _result(policy: Policy, hits: Sequence[_Hit], found: str, rules: RuleSet) -> Column:
+    return F.struct(
+        F.lit(policy.name).alias("policy"),
+        F.col(found).alias("found"),
+        F.expr(_score_at(hits, found)).alias("score"),
+        F.array(*(_evidence(hit, found, rules) for hit in hits)).alias("hits"),
+    )
+
+
+def _evidence(hit: _Hit, found: str, rules: RuleSet) -> Column:
+    rule, indicator = hit.rule, INDICATORS[hit.rule.indicator]
+    comparison, bound = ("above", "limit") if rule.below is None else ("below", "minimum")
+    evidence = F.expr(f"""if({hit.time} <= {found}, named_struct(
+        'indicator', '{rule.indicator}', 'value', {hit.value.replace(_FOUND, found)},
+        'comparison', '{comparison}', 'limit', {rule.limit}L, 'weight', {rule.weight}L,
+        'phrase', "{indicator.phrase} ({bound} {rule.limit})"
+    ), null)""")
+    if not indicator.names_a_crawler:
+        return evidence
+    name = label_of(F.get(f"{indicator.series.name}_values", 0), rules)
+    return evidence.withField("phrase", F.replace(F.lit(indicator.phrase), F.lit("%s"), name))

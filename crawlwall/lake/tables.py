@@ -52,6 +52,13 @@ INDICATORS = Table(
     "window_end",
     "lake_retention",
 )
+HISTORY = Table(
+    "history",
+    "site string, period_start timestamp, topic string, key string, seen bigint, hits bigint",
+    "period_start",
+    "period_start",
+    "lake_retention",
+)
 DECISIONS = Table(
     "decisions",
     "reference string, site string, scope string, key string, action string, "
@@ -65,4 +72,4 @@ DECISIONS = Table(
     "lake_record_retention",
 )
 
-TABLES = (REQUESTS, QUARANTINE, INDICATORS, DECISIONS)
+TABLES = (REQUESTS, QUARANTINE, INDICATORS, HISTORY, DECISIONS)

@@ -4,7 +4,6 @@ They run on each entry while the rule set is built, so that one faulty entry hid
 `info.data` holds the earlier sections that are valid.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,7 +16,7 @@ Faults = Iterator[tuple[tuple[int], str]]
 
 _FED_BY = {
     "critical": "critical_pages",
-    "trap": "traps",
+    "trapped": "traps",
     "session": "session_cookies",
     "query": "query_fields",
     "known_offender": "known_offenders",
@@ -68,6 +67,5 @@ def is_fed(policy: Policy, info: ValidationInfo) -> Policy:
 
 
 def _sections_behind(indicator: str) -> set[str]:
-    series = INDICATORS[indicator].series
-    columns = re.findall(r"\w+", f"{series.when} {series.value or ''}")
+    columns = INDICATORS[indicator].series.columns
     return {_FED_BY[column] for column in columns if column in _FED_BY}

@@ -1,7 +1,10 @@
 """The catalogue of indicators. Adding one is one entry here."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum, auto
+
+FEWEST_FOR_A_RHYTHM = 10
 
 
 class Kind(StrEnum):
@@ -11,11 +14,21 @@ class Kind(StrEnum):
     DISTINCT = auto()
     SMALLEST_GAP = auto()
     SHORT_GAPS = auto()
+    RATIO = auto()
+    """For every 100 of the base. A series with values counts each once."""
+    OVERLAP = auto()
+    """The percentage of the base's values that the series has too."""
+    SPREAD = auto()
+    """Of the gaps between new values: their standard deviation, as a percentage of their mean."""
+    USUAL = auto()
+    """A baseline, as the window's first request that had one met it."""
+    SURGE = auto()
+    """Distinct values, as a multiple of what the base, a baseline for a day, makes in a window."""
 
 
 @dataclass(frozen=True)
 class Series:
-    """What to observe of each request, as SQL over a cleaned request's columns.
+    """What to observe of each request, as SQL over the columns of `detection.evidence.described`.
 
     A request is observed when `when` holds and, if there is a `value`, that is not null.
     """
@@ -23,6 +36,15 @@ class Series:
     name: str
     when: str = "true"
     value: str | None = None
+    filtered_too: bool = False
+    """Otherwise it sees only kept requests."""
+    is_baseline: bool = False
+    """Its value is a number, and only the first is kept."""
+
+    @property
+    def columns(self) -> set[str]:
+        """And the other words of its SQL."""
+        return set(re.findall(r"\w+", f"{self.when} {self.value or ''}"))
 
 
 @dataclass(frozen=True)
@@ -34,87 +56,275 @@ class Indicator:
     """How a decision's reason words a value; `%s` stands for it."""
     needs: frozenset[str] = frozenset()
     """Log fields without which there is no evidence, so that the indicator is null."""
+    base: Series | None = None
     of_network: bool = False
     """Measured on the key's whole address block."""
+    scopes: tuple[str, ...] = ("client", "network", "group")
+    """In any other it is null."""
+    names_a_crawler: bool = False
+    """A reason gives the first one's name in place of the number."""
+
+    @property
+    def reads(self) -> tuple[Series, ...]:
+        return (self.series, self.base) if self.base else (self.series,)
+
+    @property
+    def rises(self) -> bool:
+        """More requests can only raise it."""
+        return self.kind in (Kind.COUNT, Kind.DISTINCT, Kind.SHORT_GAPS)
 
     @property
     def falls(self) -> bool:
-        """More requests can only lower it. All other indicators can only rise."""
         return self.kind is Kind.SMALLEST_GAP
 
 
+def _usual(name: str) -> Series:
+    return Series(name, value=name, is_baseline=True)
+
+
+_AGENT, _REFERER = frozenset({"user_agent"}), frozenset({"referer"})
+_BY_ADDRESS = ("client", "network")
+
 _ALL = Series("all")
 _CRITICAL = Series("critical", when="critical")
+_VIEWS = Series("views", when="page and not welcome")
+_PAGES = Series("pages", when=_VIEWS.when, value="if(direct, target, path)")
+_CLIENTS = Series("clients", when="not welcome", value="client_key")
+
+_VOLUME = (
+    Indicator("requests", Kind.COUNT, _ALL, "%s requests"),
+    Indicator(
+        "network_requests",
+        Kind.COUNT,
+        _ALL,
+        "%s requests from its network",
+        of_network=True,
+        scopes=_BY_ADDRESS,
+    ),
+    Indicator(
+        "user_agents", Kind.DISTINCT, Series("agents", value="user_agent"), "%s user agents", _AGENT
+    ),
+    Indicator(
+        "offender_requests",
+        Kind.COUNT,
+        Series("offences", when="known_offender"),
+        "%s requests from a known offender's address",
+    ),
+)
+
+_CRITICAL_PAGES = (
+    Indicator("critical_requests", Kind.COUNT, _CRITICAL, "%s requests to critical pages"),
+    Indicator(
+        "distinct_queries", Kind.DISTINCT, Series("queries", value="query"), "%s different queries"
+    ),
+    Indicator(
+        "critical_sessions",
+        Kind.DISTINCT,
+        Series("sessions", when="critical", value="session"),
+        "%s sessions on critical pages",
+        frozenset({"cookie"}),
+    ),
+    Indicator(
+        "min_critical_gap_ms", Kind.SMALLEST_GAP, _CRITICAL, "%s ms between two critical requests"
+    ),
+    Indicator(
+        "short_critical_gaps", Kind.SHORT_GAPS, _CRITICAL, "%s short gaps between critical requests"
+    ),
+)
+
+_BREADTH = (
+    Indicator("pages", Kind.DISTINCT, _PAGES, "%s different pages"),
+    Indicator("distinct_pages", Kind.DISTINCT, Series("paths", value="path"), "%s different paths"),
+    Indicator("new_page_share", Kind.RATIO, _PAGES, "%s% of its pages being new", base=_VIEWS),
+    Indicator(
+        "missing_pages",
+        Kind.DISTINCT,
+        Series("missing", when="status = 404", value="path"),
+        "%s different pages that do not exist",
+        frozenset({"status"}),
+    ),
+    Indicator(
+        "error_share",
+        Kind.RATIO,
+        Series("errors", when="status between 400 and 499"),
+        "%s% of its requests ending in a client error",
+        frozenset({"status"}),
+        base=Series("answers", when="status is not null"),
+    ),
+)
+
+_LINKS = (
+    Indicator(
+        "direct_pages",
+        Kind.DISTINCT,
+        Series("direct_pages", when="page and direct", value="target"),
+        "%s different pages without a referer",
+        _REFERER,
+    ),
+    Indicator(
+        "direct_targets",
+        Kind.DISTINCT,
+        Series("direct_targets", when="direct", value="target"),
+        "%s different URLs without a referer",
+        _REFERER,
+    ),
+    Indicator(
+        "direct_share",
+        Kind.RATIO,
+        Series("direct_views", when=f"{_VIEWS.when} and direct"),
+        "%s% of its pages without a referer",
+        _REFERER,
+        base=Series("traced_views", when=f"{_VIEWS.when} and direct is not null"),
+    ),
+    Indicator(
+        "referring_pages",
+        Kind.DISTINCT,
+        Series("referers", value="referer"),
+        "links followed from %s different pages",
+        _REFERER,
+    ),
+    Indicator(
+        "assets",
+        Kind.COUNT,
+        Series("assets", when="asset", filtered_too=True),
+        "%s assets",
+        scopes=_BY_ADDRESS,
+    ),
+    Indicator(
+        "followed_traps",
+        Kind.COUNT,
+        Series("followed_traps", when="trapped and not direct"),
+        "%s hidden links followed",
+        _REFERER,
+    ),
+    Indicator(
+        "direct_traps",
+        Kind.COUNT,
+        Series("direct_traps", when="trapped and direct"),
+        "%s requests for hidden pages without a referer",
+        _REFERER,
+    ),
+)
+
+_TIMING = (
+    Indicator("gap_spread", Kind.SPREAD, _PAGES, "pauses between pages that vary by %s%"),
+    Indicator(
+        "active_minutes",
+        Kind.DISTINCT,
+        Series("minutes", when=_VIEWS.when, value="unix_seconds(time) div 60"),
+        "pages in %s different minutes",
+    ),
+    Indicator(
+        "active_hours",
+        Kind.DISTINCT,
+        Series("hours", when=_VIEWS.when, value="unix_seconds(time) div 3600"),
+        "pages in %s different hours",
+    ),
+)
+
+_BROWSERS = (
+    Indicator(
+        "browser_share",
+        Kind.RATIO,
+        Series("claims", when="browser"),
+        "%s% of its requests in a browser's name",
+        _AGENT,
+        base=_ALL,
+    ),
+    Indicator(
+        "impossible_requests",
+        Kind.COUNT,
+        Series("impossibles", when="impossible"),
+        "%s requests from a browser that cannot exist",
+        _AGENT,
+    ),
+    Indicator(
+        "inconsistent_requests",
+        Kind.COUNT,
+        Series("inconsistencies", when="inconsistent"),
+        "%s requests whose headers do not fit their browser",
+        frozenset({"browser_headers"}),
+    ),
+)
+
+_DECLARED = tuple(
+    Indicator(
+        name,
+        Kind.DISTINCT,
+        Series(name, when=when, value="crawler_label"),
+        f"the user agent of %s {phrase}",
+        _AGENT,
+        names_a_crawler=True,
+    )
+    for name, when, phrase in (
+        ("blocked_crawlers", "crawler_treatment = 'block'", "that the rules block"),
+        ("challenged_crawlers", "crawler_treatment = 'challenge'", "that the rules challenge"),
+        ("throttled_crawlers", "crawler_treatment = 'throttle'", "that the rules throttle"),
+        ("borrowed_names", "impostor", "from outside that search engine's ranges"),
+    )
+)
+
+_CROWDS = (
+    Indicator("clients", Kind.DISTINCT, _CLIENTS, "%s addresses"),
+    Indicator(
+        "requests_per_100_clients",
+        Kind.RATIO,
+        Series("unnamed", when=_CLIENTS.when),
+        "%s requests for every 100 addresses",
+        base=_CLIENTS,
+    ),
+    Indicator(
+        "asset_client_share",
+        Kind.OVERLAP,
+        Series("loaders", when="asset", value="client_key", filtered_too=True),
+        "%s% of its addresses loading assets",
+        base=_CLIENTS,
+    ),
+    Indicator(
+        "surge",
+        Kind.SURGE,
+        _CLIENTS,
+        "%s times its usual addresses",
+        base=_usual("usual_group_clients"),
+        scopes=("group",),
+    ),
+    Indicator(
+        "site_surge",
+        Kind.SURGE,
+        _CLIENTS,
+        "%s times the whole site's usual addresses",
+        base=_usual("usual_clients"),
+    ),
+)
+
+_BASELINES = (
+    Indicator(
+        "usual_asset_share",
+        Kind.USUAL,
+        _usual("usual_asset_share"),
+        "a site where %s% of visitors load assets",
+        _REFERER,
+    ),
+    Indicator(
+        "usual_referer_share",
+        Kind.USUAL,
+        _usual("usual_referer_share"),
+        "a site where %s% of browsers send referers",
+        _REFERER,
+    ),
+    Indicator(
+        "usual_genuine_share",
+        Kind.USUAL,
+        _usual("usual_genuine_share"),
+        "a site where %s% of browsers look genuine",
+        _AGENT,
+    ),
+)
 
 INDICATORS = {
     indicator.name: indicator
     for indicator in (
-        Indicator("requests", Kind.COUNT, _ALL, "%s requests"),
-        Indicator(
-            "network_requests", Kind.COUNT, _ALL, "%s requests from its network", of_network=True
-        ),
-        Indicator("critical_requests", Kind.COUNT, _CRITICAL, "%s requests to critical pages"),
-        Indicator(
-            "user_agents",
-            Kind.DISTINCT,
-            Series("agents", value="user_agent"),
-            "%s user agents",
-            needs=frozenset({"user_agent"}),
-        ),
-        Indicator(
-            "distinct_queries",
-            Kind.DISTINCT,
-            Series("queries", value="query"),
-            "%s different queries",
-        ),
-        Indicator(
-            "critical_sessions",
-            Kind.DISTINCT,
-            Series("sessions", when="critical", value="session"),
-            "%s sessions on critical pages",
-            needs=frozenset({"cookie"}),
-        ),
-        Indicator(
-            "min_critical_gap_ms",
-            Kind.SMALLEST_GAP,
-            _CRITICAL,
-            "%s ms between two critical requests",
-        ),
-        Indicator(
-            "short_critical_gaps",
-            Kind.SHORT_GAPS,
-            _CRITICAL,
-            "%s short gaps between critical requests",
-        ),
-        Indicator(
-            "distinct_pages", Kind.DISTINCT, Series("pages", value="path"), "%s different pages"
-        ),
-        Indicator(
-            "direct_pages",
-            Kind.DISTINCT,
-            Series("direct", when="direct", value="target"),
-            "%s different pages without a referer",
-            needs=frozenset({"referer"}),
-        ),
-        Indicator(
-            "referring_pages",
-            Kind.DISTINCT,
-            Series("referers", value="referer"),
-            "links followed from %s different pages",
-            needs=frozenset({"referer"}),
-        ),
-        Indicator(
-            "missing_pages",
-            Kind.DISTINCT,
-            Series("missing", when="status = 404", value="path"),
-            "%s different pages that do not exist",
-            needs=frozenset({"status"}),
-        ),
-        Indicator(
-            "offender_requests",
-            Kind.COUNT,
-            Series("offences", when="known_offender"),
-            "%s requests from a known offender's address",
-        ),
+        *(*_VOLUME, *_CRITICAL_PAGES, *_BREADTH, *_LINKS),
+        *(*_TIMING, *_BROWSERS, *_DECLARED, *_CROWDS, *_BASELINES),
     )
 }

@@ -97,7 +97,8 @@ class Rule(Data):
     @property
     def fires_early(self) -> bool:
         """More requests cannot undo a hit, so it need not wait for the window to close."""
-        return (self.below is not None) == INDICATORS[self.indicator].falls
+        indicator = INDICATORS[self.indicator]
+        return indicator.rises if self.below is None else indicator.falls
 
 
 class Policy(Entry):
@@ -125,6 +126,11 @@ class Policy(Entry):
     def waits(self) -> bool:
         """Some rule waits for the window's close, so part of a window can mislead it."""
         return not all(rule.fires_early for rule in self.active_rules)
+
+    @property
+    def fires_early(self) -> bool:
+        """It can reach its threshold in a window that is still open."""
+        return sum(r.weight for r in self.active_rules if r.fires_early) >= self.threshold
 
     def best_score(self, unfed: Collection[str] = ()) -> int:
         """The most that any traffic can score, when the `unfed` indicators observe nothing."""
@@ -158,6 +164,16 @@ class Policy(Entry):
         else:
             cause = f"its rules contradict each other, so it scores at most {self.best_score()}"
         raise ValueError(f"can never fire: {cause}, and its threshold is {self.threshold}")
+
+    @model_validator(mode="after")
+    def _fits_its_scope(self) -> Self:
+        for rule in self.active_rules:
+            if self.scope not in (scopes := INDICATORS[rule.indicator].scopes):
+                raise ValueError(
+                    f"a {self.scope} has no {rule.indicator}; it needs the scope "
+                    f"{' or '.join(scopes)}"
+                )
+        return self
 
     @model_validator(mode="after")
     def _spares_people(self) -> Self:

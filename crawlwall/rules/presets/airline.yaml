@@ -24,7 +24,9 @@ tags:
   - {name: international, group: flight, value: international, pattern: '.*/B2C40/\w+/jaxb/inter\w*/.*'}
   - {name: domestic, group: flight, value: domestic, pattern: '.*/B2C40/\w+/jaxb/.*'}
   - {name: query, group: step, value: query, pattern: '.*/B2C40/query/.*'}
+  - {name: passenger, group: step, value: passenger, pattern: '(?i).*/passenger\w*\.html?'}
   - {name: booking, group: step, value: booking, pattern: '.*/B2C40/book\w*/.*'}
+  - {name: payment, group: step, value: payment, pattern: '(?i).*/pay(?:ment)?(?:\.html?|\.ao|/.*)?'}
   - {name: one-way, group: travel, value: one-way, field: referer, pattern: '\d{4}-\d{2}-\d{2}', occurrences: 1}
   - {name: round-trip, group: travel, value: round-trip, field: referer, pattern: '\d{4}-\d{2}-\d{2}', occurrences: 2}
 

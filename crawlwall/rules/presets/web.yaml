@@ -1,9 +1,11 @@
-# For any site, with no tuning. It judges breadth, since people and their apps repeat a few
-# addresses while crawlers walk through many. People may share an address, so volume is
-# challenged or throttled, never blocked.
+# For any site, with no tuning. People may share an address, so nothing here blocks. No sign stops
+# anyone alone, but for a volume that nobody reads. docs/detection.md gives the reasons.
 format: 1
 name: web
 session_cookies: [JSESSIONID, PHPSESSID, ASP.NET_SessionId, sessionid, connect.sid, laravel_session]
+
+# Declared crawlers are judged by what they do. To stop some for their name:
+# crawlers: {ai: block, seo: throttle, impostor: block}
 
 filters:
   - name: styles-and-scripts
@@ -22,14 +24,26 @@ critical_pages:
     field: request
     pattern: '(?i)POST .*/(?:wp-login\.php|xmlrpc\.php|log_?in|sign[_-]?in|sign[_-]?up|register)[/?. ].*'
 
+traps:
+  - name: hidden-link
+    pattern: '/crawlwall-trap/.*'
+
+# The steps of the reports' funnel, in order.
+tags:
+  - {name: product, group: step, value: query, pattern: '(?i)/(?:[a-z-]{2,5}/)?(?:search|products?|items?)(?:/.*)?'}
+  - {name: checkout, group: step, value: booking, field: request, pattern: '(?i)POST /(?:[a-z-]{2,5}/)?(?:checkout|orders?|bookings?)/?[? ].*'}
+  - {name: paid, group: step, value: payment, pattern: '(?i)/(?:checkout/)?(?:order-received|thank[_-]?you|(?:onepage|payment)/success)(?:/.*)?'}
+
 policies:
+  # Volume. These fire at the request that crosses a limit, and no crawler's name lifts them.
   - name: fast-crawl
-    note: Browsers send a referer, and nobody reads a new page every few seconds for minutes.
+    note: Browsers send a referer, and nobody reads a new page every second for minutes.
     window: 5m
     slide: 1m
     rules:
       - {indicator: direct_pages, above: 100}
-      - {indicator: referring_pages, above: 100}
+      - {indicator: direct_targets, above: 400}
+      - {indicator: referring_pages, above: 200}
       - {indicator: distinct_pages, above: 1000}
     action: challenge
     duration: 4h
@@ -39,7 +53,8 @@ policies:
     slide: 20m
     rules:
       - {indicator: direct_pages, above: 300}
-      - {indicator: referring_pages, above: 400}
+      - {indicator: direct_targets, above: 2000}
+      - {indicator: referring_pages, above: 700}
     action: challenge
     duration: 4h
 
@@ -49,7 +64,7 @@ policies:
     slide: 1m
     rules:
       - {indicator: missing_pages, above: 30}
-      - {indicator: direct_pages, above: 30}
+      - {indicator: direct_targets, above: 30}
     threshold: 2
     action: challenge
     duration: 4h
@@ -70,3 +85,215 @@ policies:
       - {indicator: requests, above: 6000}
     action: throttle
     duration: 10m
+
+  # Behaviour. Each of these needs all its rules, unless its note says otherwise.
+  - name: bare-crawl
+    note: Says it is a browser, but follows no link and loads nothing that a page refers to.
+    window: 5m
+    slide: 1m
+    rules:
+      - {indicator: pages, above: 15}
+      - {indicator: active_minutes, above: 2}
+      - {indicator: direct_share, above: 90}
+      - {indicator: browser_share, above: 90}
+      - {indicator: assets, below: 1}
+      - {indicator: usual_asset_share, above: 20}
+      - {indicator: usual_referer_share, above: 50}
+    threshold: 7
+    action: challenge
+    duration: 4h
+
+  - name: blind-crawl
+    note: Follows links faster than people read, without a rest, and loads nothing that they show.
+    window: 5m
+    slide: 1m
+    rules:
+      - {indicator: pages, above: 50}
+      - {indicator: gap_spread, below: 130}
+      - {indicator: active_minutes, above: 2}
+      - {indicator: browser_share, above: 90}
+      - {indicator: assets, below: 1}
+      - {indicator: usual_asset_share, above: 20}
+    threshold: 6
+    action: challenge
+    duration: 4h
+
+  - name: clockwork
+    note: A person's pauses depend on the page. This also finds browsers that a program drives.
+    window: 5m
+    slide: 1m
+    rules:
+      - {indicator: pages, above: 25}
+      - {indicator: gap_spread, below: 36}
+      - {indicator: active_minutes, above: 4}
+    threshold: 3
+    action: challenge
+    duration: 4h
+
+  - name: forged-headers
+    note: Only the collector logs the headers.
+    window: 5m
+    slide: 1m
+    rules:
+      - {indicator: inconsistent_requests, above: 5}
+      - {indicator: pages, above: 5}
+      - {indicator: assets, below: 1}
+      - {indicator: usual_genuine_share, above: 90}
+    threshold: 4
+    action: challenge
+    duration: 4h
+
+  - name: trap
+    note: >-
+      Followed a hidden link on the site's own page. Without a referer, another site could have made
+      a browser ask for it, so then the rest of the visit must look like a crawler's.
+    window: 5m
+    slide: 1m
+    rules:
+      - {indicator: pages, above: 3, weight: 6}
+      - {indicator: followed_traps, above: 0, weight: 3}
+      - {indicator: direct_traps, above: 0}
+      - {indicator: direct_share, above: 90}
+      - {indicator: assets, below: 1}
+    threshold: 9
+    action: challenge
+    duration: 4h
+
+  - name: tireless-crawl
+    note: Keeps finding new pages for most of an hour, without the long pauses that people make.
+    window: 1h
+    slide: 20m
+    rules:
+      - {indicator: pages, above: 100}
+      - {indicator: active_minutes, above: 20}
+      - {indicator: gap_spread, below: 65}
+    threshold: 3
+    action: challenge
+    duration: 1d
+
+  - name: slow-blind-crawl
+    window: 1h
+    slide: 20m
+    rules:
+      - {indicator: pages, above: 100}
+      - {indicator: active_minutes, above: 15}
+      - {indicator: gap_spread, below: 130}
+      - {indicator: assets, below: 1}
+      - {indicator: usual_asset_share, above: 20}
+    threshold: 5
+    action: challenge
+    duration: 1d
+
+  - name: patient-crawl
+    note: >-
+      A whole day in a browser's name without one link or asset, and one of these: many pages, some
+      pages in several hours, every hour of the day, or a browser that cannot exist.
+    window: 1d
+    slide: 6h
+    rules:
+      - {indicator: direct_share, above: 99, weight: 20}
+      - {indicator: browser_share, above: 90, weight: 20}
+      - {indicator: assets, below: 1, weight: 20}
+      - {indicator: usual_asset_share, above: 20, weight: 20}
+      - {indicator: usual_referer_share, above: 50, weight: 20}
+      - {indicator: pages, above: 3}
+      - {indicator: pages, above: 7}
+      - {indicator: active_hours, above: 2}
+      - {indicator: active_hours, above: 20}
+    threshold: 102
+    action: challenge
+    duration: 30d
+
+  - name: false-browser
+    window: 1d
+    slide: 6h
+    rules:
+      - {indicator: impossible_requests, above: 1}
+      - {indicator: direct_share, above: 99}
+      - {indicator: assets, below: 1}
+      - {indicator: usual_genuine_share, above: 70}
+    threshold: 4
+    action: challenge
+    duration: 30d
+
+  # Crowds.
+  - name: network-crawl
+    note: A carrier's or an office's block has people in it, who load assets.
+    scope: network
+    window: 5m
+    slide: 1m
+    rules:
+      - {indicator: clients, above: 10}
+      - {indicator: pages, above: 20}
+      - {indicator: browser_share, above: 90}
+      - {indicator: asset_client_share, below: 3}
+      - {indicator: usual_asset_share, above: 20}
+    threshold: 5
+    action: challenge
+    duration: 4h
+
+  - name: patient-network-crawl
+    scope: network
+    window: 1d
+    slide: 6h
+    rules:
+      - {indicator: clients, above: 5}
+      - {indicator: pages, above: 7}
+      - {indicator: direct_share, above: 99}
+      - {indicator: browser_share, above: 90}
+      - {indicator: assets, below: 1}
+      - {indicator: usual_asset_share, above: 20}
+      - {indicator: usual_referer_share, above: 50}
+    threshold: 7
+    action: challenge
+    duration: 7d
+
+  - name: swarm
+    note: A newsletter brings a crowd too, but to a few pages, and with their assets.
+    scope: group
+    window: 5m
+    slide: 1m
+    rules:
+      - {indicator: clients, above: 15}
+      - {indicator: pages, above: 10}
+      - {indicator: requests_per_100_clients, below: 200}
+      - {indicator: browser_share, above: 90}
+      - {indicator: asset_client_share, below: 8}
+      - {indicator: surge, above: 5}
+      - {indicator: usual_asset_share, above: 20}
+    threshold: 7
+    action: challenge
+    duration: 2h
+
+  - name: slow-swarm
+    scope: group
+    window: 1h
+    slide: 20m
+    rules:
+      - {indicator: clients, above: 25}
+      - {indicator: pages, above: 15}
+      - {indicator: requests_per_100_clients, below: 200}
+      - {indicator: browser_share, above: 90}
+      - {indicator: asset_client_share, below: 5}
+      - {indicator: surge, above: 5}
+      - {indicator: usual_asset_share, above: 20}
+    threshold: 7
+    action: challenge
+    duration: 4h
+
+  - name: overwhelming-swarm
+    note: For sites whose assets do not reach the log. One group outnumbers the whole site.
+    scope: group
+    window: 5m
+    slide: 1m
+    rules:
+      - {indicator: clients, above: 50}
+      - {indicator: new_page_share, above: 50}
+      - {indicator: requests_per_100_clients, below: 200}
+      - {indicator: browser_share, above: 90}
+      - {indicator: asset_client_share, below: 8}
+      - {indicator: surge, above: 5}
+      - {indicator: site_surge, above: 2}
+    threshold: 7
+    action: challenge
+    duration: 2h

@@ -8,11 +8,12 @@ from functools import reduce
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from crawlwall.detection.baselines import Baselines
 from crawlwall.detection.measure import indicators
 from crawlwall.lake.lake import Lake
 from crawlwall.lake.tables import INDICATORS as TABLE
 from crawlwall.model.durations import millis
-from crawlwall.model.indicators import INDICATORS, Kind
+from crawlwall.model.indicators import INDICATORS
 from crawlwall.model.policies import Scope, Window
 from crawlwall.model.rule_set import RuleSet
 from crawlwall_jobs.detect.windows import counts, inside, starting_at
@@ -28,6 +29,7 @@ def store(
     scope: Scope,
     window: Window,
     starts: Sequence[int],
+    baselines: Baselines,
 ) -> list[WindowProfile]:
     """Whole windows are replaced in one commit, so storing them again doubles nothing."""
     requests = inside(requests, window, starts)
@@ -40,7 +42,7 @@ def store(
 
     length = millis(window.length)
     these = (F.col("scope") == scope.value) & (F.col("window_ms") == length) & starting_at(starts)
-    values = indicators(requests, rules, scope, window).where(starting_at(starts))
+    values = indicators(requests, rules, scope, window, baselines).where(starting_at(starts))
     rows = lake.fitted(TABLE, values.withColumn("window_ms", F.lit(length).cast("bigint")))
     rows.writeTo(lake.name(TABLE)).option("fanout-enabled", "false").overwrite(these)
 
@@ -53,13 +55,14 @@ def profile(stored: DataFrame) -> dict[int, dict[str, int]]:
     """For each window's start, the Figures that come from its rows."""
     requests, length = F.col("requests"), F.col("window_ms")
     limits = {
-        name: length - 1 if each.kind is Kind.SMALLEST_GAP else requests
+        name: length - 1 if each.falls else requests
         for name, each in INDICATORS.items()
-        if not each.of_network
+        if (each.rises or each.falls) and not (each.of_network or each.series.filtered_too)
     }
     faults = [
-        *((F.col(name) < 0) | (F.col(name) > limit) for name, limit in limits.items()),
-        *(F.col(name) < requests for name in INDICATORS.keys() - limits),
+        *(F.col(name) < 0 for name in INDICATORS),
+        *(F.col(name) > limit for name, limit in limits.items()),
+        *(F.col(name) < requests for name, each in INDICATORS.items() if each.of_network),
         F.unix_millis("window_end") - F.unix_millis("window_start") != length,
     ]
     figures = stored.groupBy(F.unix_millis("window_start").alias("start")).agg(

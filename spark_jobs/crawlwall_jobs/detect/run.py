@@ -1,5 +1,6 @@
-"""One run: measure the due windows, store and validate their indicators, score, and record."""
+"""One run: learn baselines, measure the due windows, store and validate their indicators, score, and record."""
 
+import math
 from contextlib import closing
 from typing import NamedTuple
 
@@ -7,27 +8,26 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from crawlwall.decisions.ledger import Ledger
-from crawlwall.detection.findings import clients_by_site, collected, with_samples
-from crawlwall.detection.measure import measure
+from crawlwall.detection.baselines import PERIOD, Baselines
+from crawlwall.detection.findings import clients_by_site, collected, explained
+from crawlwall.detection.measure import measure, observe
 from crawlwall.detection.score import score
-from crawlwall.lake.lake import open_lake
+from crawlwall.detection.signs import is_measured
+from crawlwall.lake.lake import Lake, open_lake
 from crawlwall.lake.tables import REQUESTS
 from crawlwall.model.decisions import Decision
-from crawlwall.model.durations import millis
+from crawlwall.model.durations import epoch_ms, millis
 from crawlwall.model.findings import Finding
 from crawlwall.model.policies import Scope, Window
 from crawlwall.model.text import counted
 from crawlwall.rules.store.database import Database
 from crawlwall.rules.store.store import RuleStore
 from crawlwall.settings import Settings
-from crawlwall_jobs.detect import indicators, progress
+from crawlwall_jobs.detect import history, indicators, progress
 from crawlwall_jobs.detect.evidence import fit_for
-from crawlwall_jobs.detect.windows import between, counts, inside, starting_at, usable
+from crawlwall_jobs.detect.windows import WINDOWS_AT_ONCE, between, inside, starting_at, usable
 from crawlwall_jobs.detect.work import Work
 from crawlwall_quality.indicator_checks import WindowProfile, validate
-
-WINDOWS_AT_ONCE = 200
-"""Iceberg stops pruning files by a longer list of values."""
 
 Due = dict[tuple[Scope, Window], list[int]]
 
@@ -53,31 +53,47 @@ def detect(spark: SparkSession, settings: Settings) -> Detected:
             return Detected([], [], [])
         with open_lake(spark, settings) as lake, closing(Ledger.open(settings)) as ledger:
             requests = usable(lake.read(REQUESTS), work.gated)
-            due = {group: _due(requests, work, group[1]) for group in work.groups}
-            windows = [
-                window
-                for group, starts in due.items()
-                for n in range(0, len(starts), WINDOWS_AT_ONCE)
-                for window in indicators.store(
-                    lake, requests, work.rules.rules, *group, starts[n : n + WINDOWS_AT_ONCE]
-                )
-            ]
-            validate(windows)
-            findings, clients = _scored(requests, work, due, RuleStore(database))
-            made = ledger.record(findings, work.rules, origin="scheduled", clients=clients)
+            new = _new_panes(requests, work)
+            if periods := work.touched(PERIOD, new):
+                history.record(lake, requests, periods)
+                history.publish(lake, database, work)
+            due = {group: work.due(group, new) for group in work.groups}
+            detected = _judged(lake, requests, work, due, ledger)
         progress.save(database, work.finished)
-        return Detected(windows, findings, made)
+        return detected
 
 
-def _due(requests: DataFrame, work: Work, window: Window) -> list[int]:
-    reach = work.within_reach(window)
-    new = requests.where(F.col("batch") > work.done.batch)
-    new = new.where(between(reach[0], reach[-1] + millis(window.length)))
-    return work.due(window, counts(new, window))
+def _new_panes(requests: DataFrame, work: Work) -> list[int]:
+    """The starts of the panes that the new batches have requests in."""
+    windows = (PERIOD, *(window for _, window in work.groups))
+    time, pane_ms = F.unix_millis("time"), math.gcd(*(window.pane_ms for window in windows))
+    new = requests.where((F.col("batch") > work.done.batch) & is_measured())
+    now_ms = epoch_ms(work.now)
+    longest = max(millis(window.length) for window in windows)
+    near = new.where(between(now_ms - millis(work.retention) - longest, now_ms + longest))
+    return [row[0] for row in near.select(time - F.pmod(time, F.lit(pane_ms))).distinct().collect()]
+
+
+def _judged(lake: Lake, requests: DataFrame, work: Work, due: Due, ledger: Ledger) -> Detected:
+    if not any(due.values()):
+        return Detected([], [], [])
+    baselines = history.since(lake, min(start for starts in due.values() for start in starts))
+    windows = [
+        window
+        for group, starts in due.items()
+        for n in range(0, len(starts), WINDOWS_AT_ONCE)
+        for window in indicators.store(
+            lake, requests, work.rules.rules, *group, starts[n : n + WINDOWS_AT_ONCE], baselines
+        )
+    ]
+    validate(windows)
+    findings, clients = _scored(requests, work, due, ledger.rule_store, baselines)
+    made = ledger.record(findings, work.rules, origin="scheduled", clients=clients)
+    return Detected(windows, findings, made)
 
 
 def _scored(
-    requests: DataFrame, work: Work, due: Due, store: RuleStore
+    requests: DataFrame, work: Work, due: Due, store: RuleStore, baselines: Baselines
 ) -> tuple[list[Finding], dict[str, int]]:
     """The findings, and for the breaker how many clients each site had in their windows."""
     findings: list[Finding] = []
@@ -88,7 +104,7 @@ def _scored(
             continue
         rules = work.rules.rules.model_copy(update={"policies": tuple(policies)})
         evidence, lacking_until = fit_for(rules, inside(requests, window, starts), store)
-        panes = measure(evidence, rules, complete=True)
+        panes = measure(observe(evidence, rules, baselines), rules, complete=True)
         scored = score(requests.sparkSession, panes, rules, work.known_until)
         if lacking_until:
             waiting = [policy.name for policy in policies if policy.waits]
@@ -96,7 +112,7 @@ def _scored(
                 (F.col("window_start") > lacking_until) | ~F.col("policy").isin(waiting)
             )
         if found := collected(scored.where(starting_at(starts))):
-            findings += with_samples(found, evidence, rules)
+            findings += explained(found, evidence, rules, baselines)
             for site, count in clients_by_site(evidence).items():
                 clients[site] = max(count, clients.get(site, 0))
     return findings, clients

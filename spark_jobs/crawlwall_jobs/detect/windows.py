@@ -8,15 +8,18 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from crawlwall.detection.measure import is_measured
+from crawlwall.detection.signs import is_measured
 from crawlwall.lake.runs import Gated
 from crawlwall.model.durations import from_epoch_ms, millis
 from crawlwall.model.policies import Window
 
+WINDOWS_AT_ONCE = 200
+"""Iceberg stops pruning files by a longer list of values."""
+
 
 def usable(requests: DataFrame, gated: Gated) -> DataFrame:
-    """The kept requests that the quality gate has let through."""
-    kept = requests.where(~F.col("filtered") & (F.col("batch") <= gated.through))
+    """The requests, filtered ones too, that the quality gate has let through."""
+    kept = requests.where(F.col("batch") <= gated.through)
     withheld = [
         {"batch": batch, "source": each.source}
         for each in gated.withheld
@@ -53,7 +56,7 @@ def counts(requests: DataFrame, window: Window) -> dict[int, int]:
     """
     time = F.unix_millis("time")
     pane = F.timestamp_millis(time - F.pmod(time, F.lit(window.pane_ms))).alias("pane")
-    panes = requests.where(is_measured()).groupBy(pane).count()
+    panes = requests.where(is_measured() & ~F.col("filtered")).groupBy(pane).count()
     length, slide = (f"{millis(each)} milliseconds" for each in (window.length, window.slide))
     sums = panes.groupBy(F.window("pane", length, slide)).agg(F.sum("count").alias("requests"))
     return {

@@ -56,7 +56,7 @@ class Work:
     @property
     def reason(self) -> str | None:
         """Why there is something to do."""
-        if not self.groups or not self.gated.through:
+        if not self.gated.through:
             return None
         if self.gated.through > self.done.batch:
             return f"Batches {self.done.batch + 1} to {self.gated.through} are new."
@@ -91,12 +91,22 @@ class Work:
         oldest = now - millis(fresh_for(window.length)) - LATENESS_MS
         return _ending(window, oldest - 1, now + millis(window.length))
 
-    def due(self, window: Window, touched: Iterable[int]) -> list[int]:
-        """Newest first."""
-        starts = {*touched, *self._closed_since(window)}
+    def touched(self, window: Window, times: Iterable[int]) -> list[int]:
+        """The windows within reach that hold any of these times."""
+        starts = {s for t in times for s in _ending(window, t, t + millis(window.length))}
+        reach = self.within_reach(window)
+        return sorted(start for start in starts if start in reach)
+
+    def due(self, group: tuple[Scope, Window], new_times: Iterable[int]) -> list[int]:
+        """Newest first. An open window is due only if some policy could fire in it."""
+        window = group[1]
+        starts = {*self.touched(window, new_times), *self._closed_since(window)}
         if self.rules.stamp != self.done.rule_set:
             starts.update(self.fresh(window))
         reach = self.within_reach(window)
+        if not any(policy.fires_early for policy in self.groups[group]):
+            last = epoch_ms(self.known_until) - LATENESS_MS - millis(window.length)
+            reach = range(reach.start, min(reach.stop, last + 1), reach.step)
         return sorted((start for start in starts if start in reach), reverse=True)
 
     def _closed_since(self, window: Window) -> range:

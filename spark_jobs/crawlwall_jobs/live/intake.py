@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.streaming.query import StreamingQuery
 
 from crawlwall.cleaning.profile import profile_batch
-from crawlwall.detection.measure import is_judged
+from crawlwall.detection.signs import is_judged
 from crawlwall.logs.columns import from_micros
 from crawlwall.model.lines import Outcome
 from crawlwall.settings import Settings
@@ -138,8 +138,9 @@ class Intake:
 
     def _keep(self, lines: DataFrame, now: datetime) -> datetime:
         """Returns when Kafka received the first of these lines."""
+        filtered = F.col("outcome") == Outcome.FILTERED.value
         usable = (
-            (F.col("outcome") == Outcome.KEPT.value)
+            ((F.col("outcome") == Outcome.KEPT.value) | filtered)
             & is_judged()
             & F.col("time").between(floored(now - self._plan.memory), floored(now) + _AHEAD)
             & ~F.col("source").isin(self.gate.closed_to(now))
@@ -151,7 +152,8 @@ class Intake:
             F.unix_micros(F.max(F.when(usable, F.col("time")))).alias("newest"),
             F.unix_micros(F.min("origin.received")).alias("received"),
         )
-        name = self._recent.write(observed.where(usable).select("*", "origin.partition"))
+        rows = observed.where(usable).select("*", "origin.partition", filtered.alias("filtered"))
+        name = self._recent.write(rows)
         figures = seen.get
         received = from_micros(figures["received"])
         newest = from_micros(figures["newest"] or 0)

@@ -23,6 +23,7 @@ from crawlwall.rules.store.database import OutageError
 from crawlwall.settings import Settings
 from crawlwall_jobs.live.intake import Intake
 from crawlwall_jobs.live.judge import Judge
+from crawlwall_jobs.live.learned import Learned
 from crawlwall_jobs.live.plan import Plan
 from crawlwall_jobs.live.recent import Recent
 from crawlwall_jobs.session import spark_session
@@ -80,7 +81,7 @@ class LiveJob:
         origin = f"{servers(settings)} {settings.kafka_topic} {settings.trusted_proxies}"
         self._recent = Recent(spark, folder / "recent", origin, self._started - self._plan.memory)
         self._intake = Intake(spark, settings, self._recent, self._plan, folder / "offsets")
-        self._judge = Judge(spark, self._recent, ledger)
+        self._judge = Judge(spark, self._recent, ledger, Learned(spark, ledger))
         self._judged_until: datetime | None = None
         self._judging_seconds = 0.0
         self._outage: str | None = None

@@ -8,6 +8,7 @@ from crawlwall.decisions.standing import feeding
 from crawlwall.detection.score import LATENESS_MS
 from crawlwall.model.durations import millis
 from crawlwall.model.findings import Finding
+from crawlwall.model.policies import Policy
 from crawlwall.model.rule_set import RuleSet, enabled
 from crawlwall.rules.sources import Stamped
 
@@ -25,7 +26,11 @@ class Plan:
             for policy in enabled(stamped.rules.policies)
             if millis(policy.window) <= LONGEST_LIVE_WINDOW_MS
         ]
-        self.rules = stamped.rules.model_copy(update={"policies": tuple(self.policies)})
+        self.rules = self._with(self.policies)
+        self.early = self._with(policy for policy in self.policies if policy.fires_early)
+        """The rules that a new request can tip."""
+        self.waiting = self._with(policy for policy in self.policies if policy.waits)
+        """The rules that a window's close can tip."""
         self.cleaning = stamped.rules.model_copy(update={"policies": (), "name": "cleaning"})
         """Equal for rule sets that clean alike."""
         self.digests = (
@@ -35,14 +40,16 @@ class Plan:
         """Of what shapes the evidence, and of what judges it."""
         self.memory = max((p.window for p in self.policies), default=timedelta()) + _AFTERLIFE
         """How long requests are kept."""
-        self._waiting = [policy for policy in self.policies if policy.waits]
+
+    def _with(self, policies: Iterable[Policy]) -> RuleSet:
+        return self.stamped.rules.model_copy(update={"policies": tuple(policies)})
 
     def last_closing(self, now: datetime) -> datetime:
         """When a window last closed that some rule waits for."""
         return max(
             (
                 floored(now - policy.window - _LATENESS, policy.slide) + policy.window + _LATENESS
-                for policy in self._waiting
+                for policy in self.waiting.policies
             ),
             default=EPOCH,
         )
@@ -52,7 +59,7 @@ class Plan:
 
     def sound(self, findings: Iterable[Finding], since: datetime, now: datetime) -> list[Finding]:
         """Part of a window can show that a limit was passed, but not that something is absent."""
-        waiting = {policy.name for policy in self._waiting}
+        waiting = {policy.name for policy in self.waiting.policies}
         return [
             finding
             for finding in findings

@@ -19,10 +19,12 @@ from pyspark.sql import DataFrame, SparkSession
 from crawlwall_jobs.tables import read_parquet, write_parquet
 
 SCHEMA = """
-    site string, client_key string, time timestamp, method string, target string, path string,
-    status int, referer string, user_agent string, direct boolean, critical boolean,
-    known_offender boolean, session string, fields map<string,string>, shield string,
-    action string, source string, partition int, line bigint, request_id string, _identity bigint
+    site string, client_key string, group_key string, time timestamp, filtered boolean,
+    host string, method string, target string, path string, protocol string, status int,
+    response_type string, referer string, user_agent string, browser_headers string,
+    direct boolean, critical boolean, trap boolean, known_offender boolean, session string,
+    fields map<string,string>, shield string, action string, source string, partition int,
+    line bigint, request_id string, _identity bigint
 """
 
 _MERGED_AT_ONCE = 6

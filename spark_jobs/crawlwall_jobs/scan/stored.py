@@ -9,13 +9,15 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from crawlwall.cleaning.clean import CLEANED_FIELDS
+from crawlwall.decisions.verdicts import with_verdict
+from crawlwall.detection.baselines import Baselines
 from crawlwall.model.lines import Outcome, Reason
 from crawlwall_jobs.scan.workspace import Workspace
 from crawlwall_jobs.tables import read_parquet, write_parquet
 
 _REQUESTS_PER_PARTITION = 2_000_000
 _FATES = [fate.value for fate in (*Outcome, *Reason)]
-_KEPT = _FATES.index(Outcome.KEPT)
+_KEPT, _FILTERED = _FATES.index(Outcome.KEPT), _FATES.index(Outcome.FILTERED)
 
 
 class Stored:
@@ -53,6 +55,20 @@ class Stored:
     def requests(self) -> DataFrame:
         return self.read("lines").where(F.col("fate") == _KEPT).drop("fate")
 
+    def traffic(self) -> DataFrame:
+        """The kept requests, and who sent the `filtered` ones."""
+        fate = F.col("fate")
+        lines = self.read("lines").where(fate.isin(_KEPT, _FILTERED))
+        return lines.withColumn("filtered", fate == _FILTERED).drop("fate")
+
+    def baselines(self) -> Baselines | None:
+        return Baselines(self.read("baselines")) if self._has("baselines") else None
+
+    def verdicts(self, decisions: DataFrame) -> DataFrame:
+        """The kept requests, each with the `action` that nginx would have taken."""
+        spared = self.read("spared") if self._has("spared") else None
+        return with_verdict(self.requests(), decisions, self.workspace.rules, spared=spared)
+
     def quarantine(self) -> DataFrame:
         rejects = self.lines().where(F.col("reason").isNotNull())
         return rejects.select("source", "line", "reason", F.col("target").alias("text"))
@@ -67,6 +83,9 @@ class Stored:
         kept = sum(source.kept for source in self.workspace.profile.sources)
         rounds = max(math.ceil(kept / _REQUESTS_PER_PARTITION / cores), 1)
         self.spark.conf.set("spark.sql.shuffle.partitions", cores * rounds)
+
+    def _has(self, name: str) -> bool:
+        return self._schema_file(name).exists()
 
     def _folder(self, name: str) -> Path:
         return self.workspace.path / name
