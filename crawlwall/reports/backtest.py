@@ -1,56 +1,110 @@
 """Who is treated differently under two rule sets."""
 
-from dataclasses import dataclass
-from enum import StrEnum
-from typing import Any
+from functools import reduce
+from typing import NamedTuple
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from crawlwall.decisions.fold import KEY
-from crawlwall.reports.queries import most_stopped
+from crawlwall.decisions.verdicts import ALLOW
+from crawlwall.detection.panes import key_of
+from crawlwall.model.backtest import Change, Changed, ChangedKey, Side
+from crawlwall.model.policies import Scope
+from crawlwall.model.rule_set import RuleSet, enabled
+from crawlwall.reports.queries import decided_keys, most_stopped, request_counts
 
+CLIENT = ("site", "client_key")
 _DETAIL = ("action", "decided_at", "policy", "reason", "requests", "stopped", "rule_set")
 
 
-class Change(StrEnum):
-    STOPPED = "newly stopped"
-    RELEASED = "released"
-    OTHER_ACTION = "other action"
-    NONE = "unchanged"
+class Replay(NamedTuple):
+    """The requests under one rule set."""
+
+    verdicts: DataFrame
+    """With `person`, from `with_person`."""
+    decisions: DataFrame
+    rules: RuleSet
 
 
-@dataclass(frozen=True)
-class Changed:
-    keys: int
-    worst: list[dict[str, Any]]
+def with_person(verdicts: DataFrame, people: DataFrame) -> DataFrame:
+    """`people` has one row for each client that looks like one."""
+    return verdicts.join(people.withColumn("person", F.lit(True)), list(CLIENT), "left")
 
 
-def changes(before: DataFrame, after: DataFrame) -> DataFrame:
-    """Takes two results of `decided_keys`. The evidence is the new one, unless there is none."""
+def side(replay: Replay, stamp: str) -> Side:
+    by_client = replay.verdicts.groupBy(*CLIENT, "person").agg(*request_counts())
+    hit = F.col("stopped") > 0
+    [totals] = by_client.agg(
+        F.sum("requests"), F.sum("stopped"), F.count_if(hit), F.count_if(hit & F.col("person"))
+    ).collect()
+    kept, stopped, clients, people = (total or 0 for total in totals)
+    return Side(stamp=stamp, kept=kept, stopped=stopped, clients=clients, people=people)
+
+
+def changes(before: Replay, after: Replay) -> tuple[DataFrame, DataFrame]:
+    """Each decided key with its `change`, and the clients stopped under each.
+
+    The evidence and the clients are those of the new rules, unless the key is released.
+    """
     old, new = F.col("old"), F.col("new")
-    both = before.select(*KEY, F.struct(*_DETAIL).alias("old")).join(
-        after.select(*KEY, F.struct(*_DETAIL).alias("new")), list(KEY), "full"
-    )
+    both = _keys(before, "old").join(_keys(after, "new"), list(KEY), "full")
     change = (
         F.when(old.isNull(), Change.STOPPED.value)
         .when(new.isNull(), Change.RELEASED.value)
         .when(old["action"] != new["action"], Change.OTHER_ACTION.value)
         .otherwise(Change.NONE.value)
     )
-    return both.select(
+    keys = both.select(
         change.alias("change"),
         *KEY,
         *(F.coalesce(new, old)[name].alias(name) for name in _DETAIL),
         F.coalesce(old["stopped"], F.lit(0)).alias("stopped_before"),
         F.coalesce(new["stopped"], F.lit(0)).alias("stopped_after"),
-    )
+    ).localCheckpoint()
+    released = F.col("change") == Change.RELEASED.value
+    clients = _stopped(before, keys.where(released)).union(_stopped(after, keys.where(~released)))
+    clients = clients.distinct().localCheckpoint()
+    counts = clients.groupBy(*KEY).agg(*_client_counts())
+    return keys.join(counts, list(KEY), "left").fillna(0, ["clients", "people"]), clients
 
 
-def by_change(compared: DataFrame, most: int) -> dict[Change, Changed]:
-    counts = {Change(change): keys for change, keys in compared.groupBy("change").count().collect()}
+def by_change(keys: DataFrame, clients: DataFrame, most: int) -> dict[Change, Changed]:
+    once = clients.select("change", *CLIENT, "person").distinct()
+    counts = keys.groupBy("change").agg(F.count("*").alias("keys"))
+    counts = counts.join(once.groupBy("change").agg(*_client_counts()), "change", "left").fillna(0)
+    found = {row["change"]: row.asDict() for row in counts.collect()}
     return {
-        change: Changed(keys, most_stopped(compared.where(F.col("change") == change.value), most))
+        change: Changed(**found[change], worst=_worst(keys, change, most))
         for change in Change
-        if (keys := counts.get(change))
+        if change in found
     }
+
+
+def _keys(replay: Replay, name: str) -> DataFrame:
+    return decided_keys(*replay).select(*KEY, F.struct(*_DETAIL).alias(name))
+
+
+def _stopped(replay: Replay, keys: DataFrame) -> DataFrame:
+    stopped = replay.verdicts.where(F.col("action") != ALLOW)
+    by_scope = (
+        stopped.select(
+            *CLIENT,
+            "person",
+            F.lit(scope.value).alias("scope"),
+            key_of(scope, replay.rules).alias("key"),
+        )
+        for scope in {Scope.CLIENT, *(policy.scope for policy in enabled(replay.rules.policies))}
+    )
+    return reduce(DataFrame.union, by_scope).join(keys.select("change", *KEY), list(KEY), "inner")
+
+
+def _client_counts() -> list[Column]:
+    return [F.count("*").alias("clients"), F.count("person").alias("people")]
+
+
+def _worst(keys: DataFrame, change: Change, most: int) -> list[ChangedKey]:
+    alike = keys.where(F.col("change") == change.value)
+    first = alike.orderBy(F.desc("people"), F.desc("stopped"), *KEY).limit(most)
+    rows = (ChangedKey(**row) for row in most_stopped(first, most))
+    return sorted(rows, key=lambda row: -row.people)
