@@ -8,13 +8,16 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select, true
 
 from crawlwall.decisions import rows
-from crawlwall.decisions.breaker import recent_clients
+from crawlwall.decisions.breaker import most_stopped, recent_clients
 from crawlwall.decisions.rows import Condition, Selection, d
 from crawlwall.decisions.sites import known_sites
 from crawlwall.decisions.store import LedgerStore, moment
-from crawlwall.model.decisions import EVERY_SITE, Decision, State
+from crawlwall.decisions.switching import Preview, preview
+from crawlwall.decisions.tables import audit
+from crawlwall.model.decisions import EVERY_SITE, Change, Decision, State
 
 MOST_COUNTED = 50_000
+_MOST_PREVIEWED = 3000
 
 
 class Leaf(NamedTuple):
@@ -31,9 +34,9 @@ def busiest_sites(ledger: LedgerStore, most: int) -> list[str]:
     return sorted(known, key=lambda site: (-clients.get(site, 0), site))[:most]
 
 
-def active_counts(ledger: LedgerStore, site: str, policies: Sequence[str] = ()) -> dict[State, int]:
+def active_counts(ledger: LedgerStore, site: str) -> dict[State, int]:
     """With those for every site. Counting stops at `MOST_COUNTED`."""
-    selection, now = Selection(sites=_with_every(site), policies=policies), moment()
+    selection, now = Selection(sites=_with_every(site)), moment()
     with ledger.reading() as connection:
         return {
             state: _count(connection, replace(selection, states=[state]).at(now))
@@ -67,6 +70,33 @@ def leaf(
                 found += map(tuple, connection.execute(query))
         ids = [number for _, number in sorted(found, reverse=True)]
         return Leaf(rows.load(connection, ids[:size]), ids[size - 1] if ids[size:] else None)
+
+
+def glance(ledger: LedgerStore, selection: Selection) -> tuple[Preview, bool]:
+    """Who would be stopped at once, and whether that is exact.
+
+    Of very many decisions it counts all, also those that a switch would pass over.
+    """
+    with ledger.reading() as connection:
+        waiting, clients = selection.at(moment()), recent_clients(connection)
+        counts = {
+            site: count
+            for site in selection.sites
+            if (count := _count(connection, waiting & (d.site == site)))
+        }
+    if sum(counts.values()) <= _MOST_PREVIEWED:
+        return preview(ledger, selection), True
+    limits = {site: most_stopped(clients.get(site, 0), ledger.settings) for site in counts}
+    implausible = any(n > limits[site] or n == MOST_COUNTED for site, n in counts.items())
+    return Preview(selection, counts, clients, implausible, []), False
+
+
+def last_changes(ledger: LedgerStore, decisions: Sequence[Decision]) -> dict[int, Change]:
+    """By a decision's `change`: the entry of the audit trail, unless that is routine."""
+    query = select(audit).where(audit.c.id.in_([each.change for each in decisions]))
+    with ledger.reading() as connection:
+        found = connection.execute(query.where(~audit.c.routine)).mappings()
+        return {row["id"]: Change(**row) for row in found}
 
 
 def _with_every(site: str) -> list[str]:

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 from crawlwall.kafka import described
 from crawlwall.model.errors import UsageError
 from crawlwall.settings import Settings
+from crawlwall.settings.crawlers import CrawlerSettings
 from crawlwall.settings.decisions import DecisionSettings
 from crawlwall.settings.lake import LakeSettings
 from crawlwall.settings.messages import MessageSettings
@@ -110,7 +111,7 @@ def _redis_extra(url: str) -> Values:
 
 def _shared(settings: Settings) -> Values:
     """What changes results, and so must be the same for the live job and every task."""
-    kinds = (MessageSettings, DecisionSettings, LakeSettings, ReportSettings)
+    kinds = (MessageSettings, DecisionSettings, LakeSettings, ReportSettings, CrawlerSettings)
     names = {name for kind in kinds for name in kind.model_fields if not name.endswith("_port")}
     names -= {*_OF_ONE_MACHINE, *(source.setting for source in SOURCES.values())}
     return settings.model_dump(mode="json", include=names, exclude_defaults=True)

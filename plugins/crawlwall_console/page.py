@@ -14,6 +14,7 @@ from crawlwall.decisions.edges import sync_is_running
 from crawlwall.decisions.sites import only
 from crawlwall.model.decisions import EVERY_SITE
 from crawlwall.model.errors import CrawlwallError
+from crawlwall.rules.drafts import Drafts
 from crawlwall_console.guard import Visitor
 from crawlwall_console.host import Host
 from crawlwall_console.published import URL_PREFIX
@@ -82,6 +83,15 @@ class Visit(Frame):
     def field(self, name: str) -> str:
         """Of the posted form, and empty if that has none."""
         return str(self.form.get(name, "")).strip()
+
+    @property
+    def signature(self) -> tuple[str, str]:
+        """Who makes a change and why, for the audit trail."""
+        return self.visitor.name, self.field("reason")
+
+    @cached_property
+    def drafts(self) -> Drafts:
+        return Drafts(self.database, self.ledger.rule_store, self.visitor.name)
 
     @cached_property
     def csrf(self) -> str:

@@ -64,7 +64,7 @@ class User:
         return words(answer)
 
     def post(self, path, **fields):
-        csrf = hidden(self.get("/decisions"))["csrf"]
+        csrf = hidden(self.get("/rules/yaml"))["csrf"]
         return self.client.post(URL_PREFIX + path, data={"csrf": csrf} | fields)
 
     def submit(self, shown, action, **fields):

@@ -40,6 +40,7 @@ def test_spark_work_goes_through_the_spark_provider(found):
         "crawlwall_scan": {"clean", "measure", "score", "report"},
         "crawlwall_ingest": {"ingest"},
         "crawlwall_detect": {"detect"},
+        "crawlwall_backtest": {"backtest"},
         "crawlwall_maintenance": {"maintain"},
         "crawlwall_range_refresh": set(),
         "crawlwall_rule_refresh": set(),

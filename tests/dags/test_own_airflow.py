@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import crawlwall_dags
 from crawlwall.decisions.ledger import Ledger
 from crawlwall.decisions.redis_copy import EDGES
 from crawlwall.lake.runs import open_runs
@@ -25,6 +26,7 @@ from tests.rules.samples import filter_names, rules_of
 from tests.shipping import eventually
 
 INGEST, REFRESH, WATCHDOG = "crawlwall_ingest", "crawlwall_rule_refresh", "crawlwall_watchdog"
+DAGS = list(Path(crawlwall_dags.__file__).parent.glob("[!_]*.py"))
 CRAWLER, PROXY = "198.51.100.9", "192.0.2.1"
 ODD_SERVER = "{{ 6 * 7 }} <b>web2</b>"
 MAIL = {
@@ -63,7 +65,7 @@ def own(tmp_path_factory):
         cleanup.enter_context(own.running())
         eventually(lambda: time.sleep(1) or own.services.health()["airflow"], 300)
         cleanup.enter_context(own.logged_in(own.url, own.user, own.password))
-        eventually(lambda: time.sleep(1) or len(own.get("dags")["dags"]) == 6, 300)
+        eventually(lambda: time.sleep(1) or len(own.get("dags")["dags"]) == len(DAGS), 300)
         smtp = {"conn_type": "smtp", "host": LOOPBACK, "port": box.port}
         smtp["extra"] = json.dumps({"disable_ssl": True, "disable_tls": True})
         own.send("POST", "connections", {"connection_id": "smtp_default", **smtp})

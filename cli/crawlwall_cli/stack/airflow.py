@@ -1,4 +1,4 @@
-"""Airflow on one machine: SQLite, the local executor and one login."""
+"""Airflow on one machine: SQLite, the local executor and two logins."""
 
 import base64
 import hashlib
@@ -16,7 +16,7 @@ from crawlwall.settings import LOOPBACK
 from crawlwall_cli.stack.service import Program, Service, find_program, run_once, write_private
 from crawlwall_console.connections import connections
 
-USER = "admin"
+USER, VIEWER = "admin", "viewer"
 
 _PARTS = ("metadatabase", "scheduler", "dag_processor")
 
@@ -59,7 +59,8 @@ class Airflow(Service):
         ]
 
     def prepare(self) -> None:
-        write_private(self.folder / "passwords.json", json.dumps({USER: self.password}))
+        passwords = {USER: self.password, VIEWER: self.settings.secret("airflow-viewer-password")}
+        write_private(self.folder / "passwords.json", json.dumps(passwords))
         # Otherwise Airflow writes one with every default, and a % in a path makes it unreadable.
         (self.folder / "airflow.cfg").touch(mode=0o600)
         run_once(self._python("Setting Airflow up", "crawlwall_cli.stack.airflow_setup"))
@@ -115,7 +116,7 @@ class Airflow(Service):
             "core__parallelism": "4",
             "core__hostname_callable": f"{__name__}.hostname",
             "core__execution_api_server_url": f"{self.url}/execution/",
-            "core__simple_auth_manager_users": f"{USER}:admin",
+            "core__simple_auth_manager_users": f"{USER}:admin,{VIEWER}:viewer",
             "core__simple_auth_manager_passwords_file": str(self.folder / "passwords.json"),
             "core__fernet_key": base64.urlsafe_b64encode(fernet).decode(),
             "database__sql_alchemy_conn": str(
