@@ -45,7 +45,7 @@ def _arguments() -> argparse.Namespace:
     add("--part", choices=[part.value for part in Part], help="default both")
     add("--seed", type=int, default=0, help="another gives other campaigns and visitors")
     add("--out", type=Path, default=Path(__file__).resolve().parent.parent / "build" / "eval")
-    add("--no-crowdsec", action="store_true", help="leave the comparison out")
+    add("--no-crowdsec", action="store_true", help="leave out the held-out part's comparison")
     add("--build-only", action="store_true", help="write the logs and their labels, and stop")
     arguments = parser.parse_intermixed_args()
     if unknown := [name for name in arguments.logs if name not in _LOGS]:
@@ -72,8 +72,8 @@ def _judge(
     if arguments.build_only:
         return []
     stops = {CRAWLWALL: judges.crawlwall(log, folder / "scan")}
-    if replay:
-        stops[CROWDSEC] = judges.crowdsec(replay, log, labelled.lines, arguments.out / "crowdsec")
+    if replay and part is Part.HELD_OUT:
+        stops[CROWDSEC] = judges.crowdsec(replay, labelled, arguments.out / "crowdsec")
     counted = tallies(name, labelled, stops)
     details.write_crawlers(folder / "crawlers.csv", counted)
     details.write_people(folder / "people.csv", labelled, stops[CRAWLWALL], folder / "scan")

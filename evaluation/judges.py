@@ -7,13 +7,14 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from crawlwall.model.errors import CrawlwallError
-from evaluation.lines import Line, is_page
+from evaluation.labels import Labelled
+from evaluation.lines import as_log, is_page
 
 BAN_SECONDS = 4 * 3600
 """CrowdSec's default."""
@@ -46,14 +47,22 @@ def read_verdicts(file: Path) -> Stops:
     return Stops(pages, firsts)
 
 
-def crowdsec(replay: Path, log: Path, lines: Iterable[Line], cache: Path) -> Stops:
-    """`replay LOG` prints `address,time` for each ban. That is slow, so its output is kept."""
-    kept = cache / f"{hashlib.sha256(replay.read_bytes() + log.read_bytes()).hexdigest()}.csv"
+def crowdsec(replay: Path, labelled: Labelled, cache: Path) -> Stops:
+    """`replay LOG` prints `address,time` for each ban.
+
+    That takes 5 ms a line, so its output is kept, and since CrowdSec judges each address alone,
+    those without a label are left out.
+    """
+    lines = [line for line in labelled.lines if line.client in labelled.labels]
+    content = as_log(lines)
+    kept = cache / f"{hashlib.sha256(content).hexdigest()}.csv"
     if not kept.exists():
         cache.mkdir(parents=True, exist_ok=True)
-        draft = kept.with_suffix(".part")
-        draft.write_text(_run([replay, log], os.environ))
-        draft.replace(kept)
+        with tempfile.TemporaryDirectory(dir=cache) as scratch:
+            log, draft = Path(scratch, "access.log"), Path(scratch, "bans.csv")
+            log.write_bytes(content)
+            draft.write_text(_run([replay, log], os.environ))
+            draft.replace(kept)
     bans = defaultdict(list)
     for client, time in csv.reader(kept.read_text().splitlines()):
         bans[client].append(datetime.fromisoformat(time).timestamp())

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crawlwall_cli.simulator import labels_path
-from evaluation.lines import ENCODING, Line
+from evaluation.lines import Line, as_log
 
 
 class Role(StrEnum):
@@ -35,7 +35,7 @@ class Labelled(NamedTuple):
     """By address. One that is missing could be anybody, and is not counted."""
 
     def write(self, log: Path) -> None:
-        log.write_bytes("".join(f"{line.text}\n" for line in self.lines).encode(ENCODING))
+        log.write_bytes(as_log(self.lines))
         with labels_path(log).open("w", newline="", encoding="utf-8") as file:
             rows = ((client, *label) for client, label in self.labels.items())
             csv.writer(file, lineterminator="\n").writerows([("client", *Label._fields), *rows])

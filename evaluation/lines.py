@@ -11,7 +11,7 @@ from typing import NamedTuple
 from crawlwall_cli.simulator import FORMATS, Request
 from crawlwall_cli.simulator.formats.details import Clock
 
-ENCODING = "latin-1"
+_ENCODING = "latin-1"
 """Keeps every byte as it is."""
 
 _QUOTED = r'"((?:[^"\\]|\\.)*)"'
@@ -49,7 +49,11 @@ def is_page(target: str) -> bool:
 
 def read(log: Path) -> Iterator[Line]:
     with (gzip.open if log.suffix == ".gz" else open)(log, "rb") as file:
-        yield from parsed(raw.decode(ENCODING).rstrip("\r\n") for raw in file)
+        yield from parsed(raw.decode(_ENCODING).rstrip("\r\n") for raw in file)
+
+
+def as_log(lines: Iterable[Line]) -> bytes:
+    return "".join(f"{line.text}\n" for line in lines).encode(_ENCODING)
 
 
 def parsed(texts: Iterable[str]) -> Iterator[Line]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from crawlwall.model.text import counted
 from evaluation.figures import AT_LEAST, AT_MOST, Tally, by_role, meets_target, share
 from evaluation.labels import Role
 
@@ -17,19 +18,19 @@ _TITLES = {
 
 def render(every: Sequence[Tally]) -> str:
     """A row for each role, then its kinds. Kinds of people have one only if someone was stopped."""
-    logs, judges = list(dict.fromkeys(tally.log for tally in every)), list(every[0].stopped)
+    logs = list(dict.fromkeys(tally.log for tally in every))
 
     def row(title: str, alike: Sequence[Tally], target: str = "") -> list[str]:
-        unit = "addresses" if alike[0].label.role.is_person else "pages"
+        unit = "client" if alike[0].label.role.is_person else "page"
         return [
             title,
-            f"{sum(tally.total for tally in alike):,} {unit}",
-            *(_cell([tally for tally in alike if tally.log == log], CRAWLWALL) for log in logs),
-            *(_cell(alike, judge) for judge in judges),
+            counted(sum(tally.total for tally in alike), unit),
+            *(_cell([tally for tally in alike if tally.log == log]) for log in logs),
+            _cell(alike),
             target,
         ]
 
-    header = ["Stopped", "Of", *logs, *(f"{judge}, all logs" for judge in judges), "Target"]
+    header = [f"Stopped by {' / '.join(every[0].stopped)}", "Of", *logs, "All logs", "Target"]
     rows = [header, ["---", *["---:"] * (len(header) - 2), "---"]]
     for role, alike in by_role(every).items():
         rows.append(row(f"**{_TITLES[role]}**", alike, _target(role, share(alike, CRAWLWALL))))
@@ -41,9 +42,11 @@ def render(every: Sequence[Tally]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
 
 
-def _cell(alike: Sequence[Tally], judge: str) -> str:
-    if not alike:
-        return ""
+def _cell(alike: Sequence[Tally]) -> str:
+    return " / ".join(_figure(alike, judge) for judge in alike[0].stopped) if alike else ""
+
+
+def _figure(alike: Sequence[Tally], judge: str) -> str:
     if alike[0].label.role.is_person:
         stopped = sum(tally.stopped[judge] for tally in alike)
         return f"{stopped:,} ({share(alike, judge):.2%})" if stopped else "0"

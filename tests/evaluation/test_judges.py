@@ -2,6 +2,7 @@ import pytest
 
 from crawlwall.model.errors import CrawlwallError
 from evaluation import judges
+from evaluation.labels import Label, Labelled, Role
 from evaluation.lines import parsed
 from tests.rows import CLIENT, at, combined
 
@@ -11,8 +12,8 @@ def replay(tmp_path):
     def run(script, lines):
         (tmp_path / "replay").write_text(f"#!/bin/sh\necho >> '{tmp_path}/runs'\n{script}\n")
         (tmp_path / "replay").chmod(0o700)
-        (tmp_path / "log").write_text("\n".join(lines))
-        return judges.crowdsec(tmp_path / "replay", tmp_path / "log", parsed(lines), tmp_path / "c")
+        labelled = Labelled(list(parsed(lines)), {CLIENT: Label(Role.PLANTED, "burst")})
+        return judges.crowdsec(tmp_path / "replay", labelled, tmp_path / "c")
 
     return run
 

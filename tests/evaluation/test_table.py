@@ -27,8 +27,8 @@ def test_campaigns_weigh_the_same_and_one_request_stops_a_person():
     }
 
     assert render(tallies("log", labelled, stops)).splitlines()[2:] == [
-        "| **Planted** | 100 pages | 50.0% | 50.0% | 25.0% | ≥ 90%: **missed** |",
-        "| **Disguised** | 40 pages | 50.0% | 50.0% | 0.0% | ≥ 50%: met |",
-        "| **Simulated people** | 2 addresses | 1 (50.00%) | 1 (50.00%) | 0 | 0: **missed** |",
-        "| `tabs` | 1 addresses | 1 (100.00%) | 1 (100.00%) | 0 |  |",
+        "| **Planted** | 100 pages | 50.0% / 25.0% | 50.0% / 25.0% | ≥ 90%: **missed** |",
+        "| **Disguised** | 40 pages | 50.0% / 0.0% | 50.0% / 0.0% | ≥ 50%: met |",
+        "| **Simulated people** | 2 clients | 1 (50.00%) / 0 | 1 (50.00%) / 0 | 0: **missed** |",
+        "| `tabs` | 1 client | 1 (100.00%) / 0 | 1 (100.00%) / 0 |  |",
     ]
