@@ -5,6 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from crawlwall.model.addresses import Shield
+from crawlwall.model.findings import Sample
 from crawlwall.model.policies import Action, Scope
 from crawlwall.model.quality import QualityResult, SourceProfile
 
@@ -27,6 +28,23 @@ class ServerLoad(BaseModel):
     peak_connections: int | None
 
 
+class Declared(BaseModel):
+    """The kept requests that named one crawler. Each is verified, unverifiable or an impostor."""
+
+    name: str
+    operator: str | None
+    category: str
+    treatment: str
+    verified: int
+    unverifiable: int
+    impostor: int
+    stopped: int
+
+    @property
+    def requests(self) -> int:
+        return self.verified + self.unverifiable + self.impostor
+
+
 class Summary(BaseModel):
     crawlwall: str
     """The version that wrote this."""
@@ -47,6 +65,8 @@ class Summary(BaseModel):
     """Kept requests that enforcing the decisions would have refused."""
     shielded: dict[Shield, int]
     """Kept and filtered requests whose client is never decided on, by cause."""
+    crawlers: list[Declared] = []
+    """The busiest first."""
     null_indicators: dict[str, list[str]]
     """For an indicator, the formats that lack a field it needs."""
     servers: list[ServerLoad]
@@ -61,6 +81,12 @@ class Bucket(BaseModel):
     start: datetime
     requests: int
     stopped: int
+    unjudged: int = 0
+    """Of shielded clients."""
+
+    @property
+    def allowed(self) -> int:
+        return self.requests - self.stopped - self.unjudged
 
 
 class Evidence(BaseModel):
@@ -72,13 +98,8 @@ class Evidence(BaseModel):
     weight: int
 
 
-class SampleRequest(BaseModel):
-    time: datetime
+class SampleRequest(Sample):
     client: str
-    method: str | None
-    target: str | None
-    status: int | None
-    user_agent: str | None
 
 
 class Offender(BaseModel):
@@ -89,6 +110,8 @@ class Offender(BaseModel):
     key: str
     requests: int
     stopped: int
+    clients: int = 1
+    stopped_clients: int = 1
     decisions: int
     action: Action
     policy: str

@@ -47,6 +47,7 @@ def timeline(buckets: Sequence[Bucket], seconds: int) -> Timeline | None:
         bar = bars[(start - first) // step]
         bar.requests += bucket.requests
         bar.stopped += bucket.stopped
+        bar.unjudged += bucket.unjudged
     return Timeline(bars, seconds)
 
 
@@ -72,7 +73,8 @@ def draw(line: Timeline, width: int, height: int) -> Markup:
     )
     for heights in (
         [bar.stopped for bar in line.bars],
-        [bar.requests - bar.stopped for bar in line.bars],
+        [bar.allowed for bar in line.bars],
+        [bar.unjudged for bar in line.bars],
     ):
         values = [
             {"value": value, "tooltip": _tooltip(bar)} if value else None
@@ -96,7 +98,7 @@ def _tooltip(bar: Bucket) -> str:
     return (
         f"From {moment(bar.start)}: {counted(bar.requests, 'request')}, {bar.stopped:,} "
         f"({percent(bar.stopped, bar.requests)}) would have been stopped"
-    )
+    ) + (f", {bar.unjudged:,} not judged" if bar.unjudged else "")
 
 
 def _time_labels(line: Timeline, most: int) -> list[str]:

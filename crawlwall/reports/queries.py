@@ -11,13 +11,18 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql.types import TimestampType
 
+from crawlwall.crawlers.naming import with_crawler
 from crawlwall.decisions.fold import KEY
-from crawlwall.decisions.verdicts import ALLOW, key_in
+from crawlwall.decisions.verdicts import ALLOW
+from crawlwall.detection.panes import key_of
 from crawlwall.logs.columns import from_micros
+from crawlwall.model.addresses import Shield
+from crawlwall.model.crawler_list import by_name
+from crawlwall.model.crawlers import Treatments
 from crawlwall.model.durations import format_duration
 from crawlwall.model.policies import Scope
 from crawlwall.model.rule_set import RuleSet, enabled
-from crawlwall.model.summary import Offender, Page, Reject, SampleRequest, Suggestion
+from crawlwall.model.summary import Declared, Offender, Page, Reject, SampleRequest, Suggestion
 
 _TEXT_CHARS = 1000
 
@@ -40,6 +45,19 @@ def pages(verdicts: DataFrame, most: int = 15) -> list[Page]:
     counts = verdicts.where("path is not null").groupBy("site", "path").agg(*request_counts())
     top = counts.orderBy(F.desc("stopped"), F.desc("requests"), "site", "path").limit(most)
     return [Page(**row) for row in _rows(top)]
+
+
+def declared(verdicts: DataFrame, rules: RuleSet) -> list[Declared]:
+    named = with_crawler(verdicts, rules).groupBy("crawler")
+    verified = F.count_if(F.col("shield") == Shield.SEARCH_ENGINE.value).alias("verified")
+    rows = named.agg(*request_counts(), verified, F.count_if("impostor").alias("impostor"))
+    treatments, found = Treatments(rules.crawlers), []
+    for row in sorted(rows.collect(), key=lambda row: (-row.requests, row.crawler or "")):
+        if crawler := by_name().get((row.crawler or "").lower()):
+            unverifiable = row.requests - row.verified - row.impostor
+            known = crawler._asdict() | {"treatment": treatments.of(crawler)}
+            found.append(Declared(**known, **row.asDict(), unverifiable=unverifiable))
+    return found
 
 
 def decision_counts(decisions: DataFrame) -> tuple[int, int]:
@@ -71,19 +89,26 @@ def offenders_and_suggestions(
 
 
 def decided_keys(verdicts: DataFrame, decisions: DataFrame, rules: RuleSet) -> DataFrame:
-    """Each key's first decision, with its numbers of `decisions`, `requests` and `stopped`."""
+    """Each key's first decision, with its numbers of `decisions`, `requests` and `stopped`, and of
+    `clients` and `stopped_clients`."""
     of_key = Window.partitionBy(*KEY)
     first = decisions.withColumns(
         {"decisions": F.count("*").over(of_key), "earliest": F.min("decided_at").over(of_key)}
     ).where("decided_at = earliest")
-    counts = [
-        verdicts.withColumns({"scope": F.lit(scope.value), "key": key_in(scope, rules)})
+    theirs = [
+        verdicts.withColumns({"scope": F.lit(scope.value), "key": key_of(scope, rules)})
         .join(decisions.select(*KEY), list(KEY), "left_semi")
-        .groupBy(*KEY)
-        .agg(*request_counts())
+        .select(*KEY, "client_key", "action")
         for scope in {Scope.CLIENT, *(policy.scope for policy in enabled(rules.policies))}
     ]
-    return reduce(DataFrame.union, counts).join(first, list(KEY), "inner")
+    by_client = reduce(DataFrame.union, theirs).groupBy(*KEY, "client_key").agg(*request_counts())
+    counts = by_client.groupBy(*KEY).agg(
+        F.sum("requests").alias("requests"),
+        F.sum("stopped").alias("stopped"),
+        F.count("*").alias("clients"),
+        F.count_if(F.col("stopped") > 0).alias("stopped_clients"),
+    )
+    return counts.join(first, list(KEY), "inner")
 
 
 def most_stopped(keys: DataFrame, most: int) -> list[dict[str, Any]]:
@@ -133,20 +158,23 @@ def _samples(
 ) -> dict[int, list[SampleRequest]]:
     """The last requests of each moment, by its place in the list."""
     samples: defaultdict[int, list[SampleRequest]] = defaultdict(list)
-    for scope in {moment.scope for moment in moments}:
-        table = pa.Table.from_pylist(
-            [{"n": n, **m._asdict()} for n, m in enumerate(moments) if m.scope is scope]
-        )
-        wanted = F.broadcast(requests.sparkSession.createDataFrame(table))
-        theirs = requests.withColumn("key", key_in(scope, rules)).join(wanted, ["site", "key"])
-        # A finding's time is cut to the millisecond.
-        inside = theirs.where("time >= start and unix_millis(time) <= unix_millis(end)")
-        newest = Window.partitionBy("n").orderBy(F.desc("time"), F.desc("source"), F.desc("line"))
-        last = inside.withColumn("place", F.row_number().over(newest)).where(f"place <= {each}")
-        columns = ("n", "place", "time", "client", "method", "status")
-        rows = _rows(last.select(*columns, _cut("target"), _cut("user_agent")))
-        for row in sorted(rows, key=lambda row: -row["place"]):
-            samples[row["n"]].append(SampleRequest(**row))
+    if not moments:
+        return samples
+    table = pa.Table.from_pylist([{"n": n, **m._asdict()} for n, m in enumerate(moments)])
+    wanted = F.broadcast(requests.sparkSession.createDataFrame(table))
+    keys = (
+        F.struct(F.lit(scope.value).alias("scope"), key_of(scope, rules).alias("key"))
+        for scope in {moment.scope for moment in moments}
+    )
+    theirs = requests.select("*", F.inline(F.array(*keys))).join(wanted, list(KEY))
+    # A finding's time is cut to the millisecond.
+    inside = theirs.where("time >= start and unix_millis(time) <= unix_millis(end)")
+    newest = Window.partitionBy("n").orderBy(F.desc("time"), F.desc("source"), F.desc("line"))
+    last = inside.withColumn("place", F.row_number().over(newest)).where(f"place <= {each}")
+    columns = ("n", "place", "time", "client", "method", "status")
+    rows = _rows(last.select(*columns, *map(_cut, ("target", "user_agent", "referer"))))
+    for row in sorted(rows, key=lambda row: -row["place"]):
+        samples[row["n"]].append(SampleRequest(**{k: row[k] for k in SampleRequest.model_fields}))
     return samples
 
 

@@ -1,6 +1,6 @@
 """Traffic over time, in steps that suit its span."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
@@ -34,7 +34,8 @@ def traffic(verdicts: DataFrame, first: datetime | None, last: datetime | None) 
     fine = _step((last - first).total_seconds() if first and last else 0, _FINE_BUCKETS)
     seconds = F.unix_seconds("time")
     start = (seconds - F.pmod(seconds, F.lit(fine))).alias("start")
-    rows = sorted(verdicts.groupBy(start).agg(*request_counts()).collect())
+    unjudged = F.count("shield").alias("unjudged")
+    rows = sorted(verdicts.groupBy(start).agg(*request_counts(), unjudged).collect())
     if not rows:
         return Timeline(fine, [], 0, 0)
     total = sum(row.requests for row in rows)
@@ -44,16 +45,14 @@ def traffic(verdicts: DataFrame, first: datetime | None, last: datetime | None) 
     reach = 2 * max(core[-1].start - core[0].start, 3600)
     shown = [row for row in rows if core[0].start - reach <= row.start <= core[-1].start + reach]
     step = max(_step(shown[-1].start - shown[0].start, MAX_BUCKETS), fine)
-    requests: Counter[int] = Counter()
-    stopped: Counter[int] = Counter()
+    counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for row in shown:
-        requests[row.start - row.start % step] += row.requests
-        stopped[row.start - row.start % step] += row.stopped
-    buckets = [
-        Bucket(start=from_micros(start * 10**6), requests=count, stopped=stopped[start])
-        for start, count in requests.items()
-    ]
-    return Timeline(step, buckets, total - requests.total(), sum(row.stopped for row in rows))
+        counts[row.start - row.start % step].update(
+            requests=row.requests, stopped=row.stopped, unjudged=row.unjudged
+        )
+    buckets = [Bucket(start=from_micros(at * 10**6), **each) for at, each in counts.items()]
+    outside = total - sum(row.requests for row in shown)
+    return Timeline(step, buckets, outside, sum(row.stopped for row in rows))
 
 
 def _step(span_seconds: float, most: int) -> int:

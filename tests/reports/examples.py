@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from crawlwall.model.lines import Reason
 from crawlwall.model.quality import Check, Problem, QualityResult, SourceProfile
-from crawlwall.model.summary import Bucket, Report, Summary
+from crawlwall.model.summary import Bucket, Declared, Report, Summary
 
 START = datetime(2025, 3, 4, 6, tzinfo=UTC)
 AGENT = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 Chrome/120.0 Safari/537.36"
@@ -82,12 +82,16 @@ def full_report(text=None, **summary_fields):
                     "target": text or f"/search?from=CAN&to=PEK&page={i}",
                     "status": 200,
                     "user_agent": text or AGENT,
+                    "referer": text or "https://search.example/?q=hotel",
                 }
                 for i in range(3)
             ],
         }
         for n in range(1, 4)
     ]
+    offenders[1] |= {"scope": "network", "key": text or "198.51.100.0/24", "clients": 200}
+    offenders[2] |= {"scope": "group", "key": "9A3C01F2-5B7E11/hotel", "action": "challenge"}
+    offenders[2] |= {"clients": 4100, "stopped_clients": 3900}
     rejects = {Reason.UNRECOGNISED: 12}
     counts = {"lines": 400_012, "kept": 160_000, "filtered": 240_000}
     fields = {
@@ -100,6 +104,15 @@ def full_report(text=None, **summary_fields):
         "decided_keys": 40,
         "stopped": 32_000,
         "shielded": {"search_engine": 5120, "exempt": 288},
+        "crawlers": [
+            dict(zip(Declared.model_fields, row, strict=True))
+            for row in [
+                (text or "Googlebot", text or "google.com", "search", "welcome", 5120, 3, 70, 9),
+                ("GPTBot", "openai.com", "ai", "block", 0, 900, 0, 880),
+                ("OAI-SearchBot", "openai.com", "ai", "judge", 0, 100, 0, 0),
+                *((f"Bot{n}", None, "seo", "judge", 0, 10 - n, 0, 0) for n in range(6)),
+            ]
+        ],
         "null_indicators": {"critical_sessions": [text or "combined"]},
         "servers": [
             {"server": text or "192.0.2.10", "requests": 300_000, "peak_connections": 214},

@@ -40,6 +40,14 @@ def test_the_stopped_share_is_that_share_of_the_bar():
     assert "40 requests, 10 (25%) would have been stopped" in svg.findtext(".//title")
 
 
+def test_what_was_not_judged_is_a_part_of_its_own():
+    svg = drawn([bucket(0, 40, 10).model_copy(update={"unjudged": 25})], 1)
+
+    heights = [float(rect.get("height")) for rect in svg.findall(".//g[@class='bar']/rect")]
+    stopped, allowed, unjudged = filter(None, heights)
+    assert (stopped, unjudged) == pytest.approx((2 * allowed, 5 * allowed))
+
+
 @pytest.mark.parametrize(
     ("count", "seconds", "first_labels"),
     [

@@ -7,7 +7,7 @@ from crawlwall.model.quality import SourceProfile
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.reports.page import render_report
 from crawlwall_quality.gate import check
-from tests.reports.examples import empty_report, failed_gate, full_report
+from tests.reports.examples import AGENT, empty_report, failed_gate, full_report
 
 HOSTILE = [
     '"></pre><img src=x.png><a href=y>z</a>',
@@ -82,6 +82,16 @@ def test_each_section_shows_its_figures(show):
         ("offenders", "13,000 of 14,000 stopped"),
         ("offenders", "40 ms between two critical requests below 300"),
         ("offenders", "2025-03-04 05:59:59 200 GET /search?from=CAN&to=PEK&page=2"),
+        ("offenders", "200 addresses in 198.51.100.0/24"),
+        ("offenders", "4,100 addresses with one fingerprint"),
+        (
+            "offenders",
+            f'under /hotel/ with the user agent "{AGENT}", referred by https://search.example',
+        ),
+        ("crawlers", "google.com Googlebot 5,120 3 70 9"),
+        ("crawlers", "openai.com GPTBot and OAI-SearchBot · block and judge – 1,000 – 880"),
+        ("crawlers", "Others Bot3, Bot4 and Bot5 – 18"),
+        ("impostors", "70 requests named Googlebot from outside"),
         ("pages", "/search 50,000 20,000 40%"),
         ("exemptions", "198.51.100.9 1,440 requests"),
         ("servers", "192.0.2.10 300,000 75% 214"),
@@ -99,11 +109,30 @@ def test_the_example_exemption_is_a_valid_rule(show):
     assert RuleSet(**yaml.safe_load(example)).exemptions[0].ranges == ("192.0.2.7/32",)
 
 
+def test_so_is_the_example_for_crawlers(show):
+    example = show(full_report()).text_content("#crawlers pre")
+
+    assert len(RuleSet(**yaml.safe_load(example)).policies) == 2
+
+
+def test_traffic_that_was_not_judged_is_not_called_allowed(show):
+    report = full_report()
+    for bucket in report.timeline:
+        bucket.unjudged = bucket.allowed
+
+    assert show(report).locator(".key").all_inner_texts() == [
+        "Would have been stopped",
+        "Not judged",
+    ]
+
+
 def test_no_request_is_quoted_when_masking_failed(tmp_path):
     source = SourceProfile(source="a.log", format="combined", lines=1, kept=1, unmasked=1)
     report = full_report(quality=check([source], tmp_path))
     report.rejects[0].text = report.pages[0].path = "/?phone=13800000000"
-    report.offenders[0].samples[0].target = report.suggestions[0].user_agent = "13800000000"
+    report.suggestions[0].user_agent = "13800000000"
+    samples = report.offenders[0].samples
+    samples[0] = samples[0].model_copy(update={"target": "13800000000"})
 
     assert "13800000000" not in render_report(report)
 

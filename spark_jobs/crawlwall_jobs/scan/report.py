@@ -8,7 +8,6 @@ from multiprocessing.pool import ThreadPool
 from pyspark.sql import DataFrame, SparkSession
 
 from crawlwall.decisions.fold import decide
-from crawlwall.decisions.verdicts import with_verdict
 from crawlwall.detection.score import FINDING_SCHEMA, no_rows
 from crawlwall.model.indicators import INDICATORS
 from crawlwall.model.quality import SourceProfile
@@ -31,12 +30,12 @@ def report(spark: SparkSession, workspace: Workspace) -> Summary:
     stored, rules, result = Stored(spark, workspace), workspace.rules, workspace.result
     profile, quality, stamp = workspace.profile, workspace.quality, workspace.plan.stamp
     stored.size_shuffles()
-    requests, quarantine = stored.requests(), stored.quarantine()
+    quarantine = stored.quarantine()
     if quality.passed:
         decisions = stored.read("decisions")
     else:
         decisions = decide(no_rows(spark, FINDING_SCHEMA), rules, stamp)
-    verdicts = with_verdict(requests, decisions, rules)
+    verdicts = stored.verdicts(decisions)
     sources = profile.sources
     first = min((source.first for source in sources if source.first), default=None)
     last = max((source.last for source in sources if source.last), default=None)
@@ -51,6 +50,7 @@ def report(spark: SparkSession, workspace: Workspace) -> Summary:
         people = start(queries.offenders_and_suggestions, (verdicts, decisions, rules))
         traffic = start(timeline.traffic, (verdicts, first, last))
         pages = start(queries.pages, (verdicts,))
+        crawlers = start(queries.declared, (verdicts, rules))
         counts = start(queries.decision_counts, (decisions,))
         files = start(_write_tables, (stored, decisions, verdicts))
         rejects = queries.rejects(quarantine) if totals["quarantined"] else []
@@ -67,6 +67,7 @@ def report(spark: SparkSession, workspace: Workspace) -> Summary:
             decided_keys=counts.get()[1],
             stopped=line.stopped,
             shielded=profile.shielded,
+            crawlers=crawlers.get(),
             null_indicators=_null_indicators(sources),
             servers=profile.servers,
             sources=sources,
