@@ -94,7 +94,7 @@ def publish(note: Note = "", author: Author = None) -> None:
 @app.command()
 def rollback(
     version: Annotated[
-        str | None, typer.Argument(help="By default the one before the current one.")
+        str | None, typer.Argument(help="By default the one before the last edit.")
     ] = None,
     note: Note = "",
     author: Author = None,

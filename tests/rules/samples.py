@@ -23,6 +23,9 @@ filters:
 critical_pages:
   - {name: search, pattern: '/search'}
 
+traps:
+  - {name: hidden, pattern: '/hidden/.*'}
+
 tags:
   - {name: z-first, group: kind, value: 'no', pattern: '/a/.*'}
   - {name: a-second, group: kind, value: '010', field: referer, pattern: '\d{4}', occurrences: 0}
@@ -53,6 +56,10 @@ exemptions:
     reason: Contract
     header: x-key
     secret_sha256: '2bb80d537b1da3e38bd30361aa855686bde0eacd7162fef6a25fe97bf527a25b'
+
+crawlers:
+  ai: judge
+  GPTBot: welcome
 
 policies:
   - name: fast

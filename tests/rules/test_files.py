@@ -133,7 +133,7 @@ def test_all_problems_are_listed_with_line_and_name():
     total, twice, pattern, indicator = refusal(text).split("\n")
     assert total == "3 problems in the rules"
     assert twice.startswith("rules.yaml, line 2: `name`")
-    assert pattern.startswith("rules.yaml, line 24: tags 'z-first': pattern: (a+)+ repeats")
+    assert pattern.startswith("rules.yaml, line 27: tags 'z-first': pattern: (a+)+ repeats")
     line = text[: text.index("reqests")].count("\n") + 1
     assert indicator == (
         f"rules.yaml, line {line}: policies 'fast': rules #1: indicator: "

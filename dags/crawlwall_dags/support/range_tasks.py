@@ -12,8 +12,8 @@ from crawlwall_dags.support.connected import task_settings
 from crawlwall_dags.support.rule_tasks import connected_store
 
 
-def refresh() -> list[str]:
-    """Returns what changed. Jobs find the new version in MySQL within seconds."""
+def refresh() -> None:
+    """Jobs find the new version in MySQL within seconds."""
     if not task_settings().refresh_ranges:
         raise AirflowSkipException("The setting refresh_ranges is off, so nothing is fetched.")
     from crawlwall.rules.range_refresh import refresh_ranges
@@ -21,6 +21,7 @@ def refresh() -> list[str]:
     settings, any_change = task_settings(MYSQL), get_current_context()["params"]["any_change"]
     try:
         with closing(connected_store()) as store:
-            return refresh_ranges(store, settings, any_change=any_change).changes
+            outcome = refresh_ranges(store, settings, any_change=any_change)
     except CrawlwallError as error:
         raise AirflowException("\n".join(map(printable, str(error).split("\n")))) from None
+    print(*outcome.changes, f"{outcome.version.stamp} is in force.", sep="\n")
