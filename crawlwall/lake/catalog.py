@@ -23,12 +23,12 @@ def location(settings: Settings) -> str:
     return f"file:{(settings.home / Path(given).expanduser()).absolute()}"
 
 
-def catalog_conf(settings: Settings, scratch: Path) -> dict[str, str]:
-    """For a running session, since it holds passwords. `scratch` is for the drivers' own files."""
-    url = make_url(settings.database_url())
+def jdbc_login(database_url: str, scratch: Path) -> tuple[str, dict[str, str]]:
+    """`host:port` and the driver's options. `scratch` is for the driver's own files."""
+    url = make_url(database_url)
     host = f"[{url.host}]" if ":" in str(url.host) else url.host
     query = {name: values[-1] for name, values in url.normalized_query.items()}
-    driver = {
+    return f"{host}:{url.port or 3306}", {
         "user": url.username or "",
         "password": url.password or "",
         "database": url.database or "",
@@ -36,13 +36,17 @@ def catalog_conf(settings: Settings, scratch: Path) -> dict[str, str]:
         "socketTimeout": "120000",
         "allowLocalInfile": "false",
         **_tls(query, scratch),
-        # Migrations make these. Iceberg would take another database's tables for ours.
-        "init-catalog-tables": "false",
-        "schema-version": "V1",
     }
+
+
+def catalog_conf(settings: Settings, scratch: Path) -> dict[str, str]:
+    """For a running session, since it holds passwords."""
+    server, driver = jdbc_login(settings.database_url(), scratch)
+    # Migrations make these. Iceberg would take another database's tables for ours.
+    driver |= {"init-catalog-tables": "false", "schema-version": "V1"}
     options = {
         "type": "jdbc",
-        "uri": f"jdbc:mariadb://{host}:{url.port or 3306}/",
+        "uri": f"jdbc:mariadb://{server}/",
         "warehouse": location(settings),
         "default-namespace": NAMESPACE,
         "cache-enabled": "false",

@@ -2,7 +2,7 @@
 
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,26 +12,13 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from crawlwall.lake.catalog import CATALOG, NAMESPACE, catalog_conf, location
+from crawlwall.lake.properties import FORMAT_KEY, table_properties
 from crawlwall.lake.tables import FORMAT, Table
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.rules.store.store import prepare_store
 from crawlwall.settings import Settings
 
-_FORMAT = "crawlwall.format"
 _COMMIT_ATTEMPTS = 20
-_PROPERTIES = {
-    _FORMAT: str(FORMAT),
-    "format-version": "2",
-    "write.wap.enabled": "true",
-    # Rows are written as they were read. A shuffle would gather a day's rows in one task.
-    "write.distribution-mode": "none",
-    "write.parquet.compression-codec": "zstd",
-    "write.parquet.compression-level": "1",
-    "write.parquet.row-group-size-bytes": str(32 * 2**20),
-    "write.target-file-size-bytes": str(256 * 2**20),
-    "write.metadata.delete-after-commit.enabled": "true",
-    "write.metadata.previous-versions-max": "20",
-}
 
 
 class Staged(NamedTuple):
@@ -55,6 +42,9 @@ class Lake:
         self._iceberg(table)
         return _qualified(table)
 
+    def exists(self, table: Table) -> bool:
+        return self._load(table) is not None
+
     def folder(self, table: Table) -> str:
         return f"{self._root}/{table.name}"
 
@@ -76,8 +66,11 @@ class Lake:
         absent = {name: F.lit(None).cast(columns[name]) for name in columns.keys() - given}
         return frame.withColumns(absent).select(*columns)
 
-    def stage(self, table: Table, frame: DataFrame) -> Staged:
-        writer, label = self.fitted(table, frame).writeTo(self.name(table)), uuid.uuid4().hex
+    def stage(self, table: Table, frame: DataFrame, tasks: int | None = None) -> Staged:
+        rows = self.fitted(table, frame)
+        # Last, since any step after it would copy each row once more.
+        rows = rows.coalesce(tasks) if tasks else rows
+        writer, label = rows.writeTo(self.name(table)), uuid.uuid4().hex
         self.spark.conf.set("spark.wap.id", label)
         try:
             writer.option("fanout-enabled", "true").append()
@@ -143,14 +136,16 @@ class Lake:
                 ) from None
             raise
 
-    def _create(self, table: Table) -> Any:
+    def private_folder(self, table: Table) -> None:
         hadoop = self._jvm.org.apache.hadoop.fs
         folder, owner_only = hadoop.Path(self.folder(table)), hadoop.permission.FsPermission("700")
         files = folder.getFileSystem(self.spark._jsc.hadoopConfiguration())
         files.mkdirs(folder, owner_only)
         files.setPermission(folder, owner_only)
-        empty = self.spark.createDataFrame([], table.columns)
-        properties = {**_PROPERTIES, **_statistics(empty)}
+
+    def _create(self, table: Table) -> Any:
+        self.private_folder(table)
+        properties = table_properties(self.spark.createDataFrame([], table.columns))
         listed = ", ".join(f"'{key}' = '{value}'" for key, value in properties.items())
         place = self.folder(table).replace("\\", "\\\\").replace("'", "\\'")
         try:
@@ -170,7 +165,7 @@ class Lake:
                 f"the table {table.name} is at {loaded.location()}, but the setting lake_url "
                 f"says {self._root}. Give every job the same lake_url; a lake cannot be moved"
             )
-        if int(loaded.properties().get(_FORMAT) or 0) > FORMAT:
+        if int(loaded.properties().get(FORMAT_KEY) or 0) > FORMAT:
             raise CrawlwallError("a newer Crawlwall has upgraded the lake; upgrade this one too")
         return loaded
 
@@ -194,15 +189,6 @@ def open_lake(spark: SparkSession, settings: Settings) -> Iterator[Lake]:
             with suppress(Py4JError, ConnectionError):
                 for name in conf:
                     spark.conf.unset(name)
-
-
-def _statistics(empty: DataFrame) -> Mapping[str, str]:
-    """Minimums and maximums of text are costly, and would copy visitors' values into metadata."""
-    texts = [name for name, kind in empty.dtypes if kind == "string"]
-    return {
-        **{f"write.parquet.stats-enabled.column.{name}": "false" for name in texts},
-        **{f"write.metadata.metrics.column.{name}": "none" for name in texts},
-    }
 
 
 def _catalogs(spark: SparkSession) -> Any:

@@ -64,7 +64,7 @@ def stage(
 def _staged(lake: Lake, table: Table, rows: DataFrame, count: int) -> int | None:
     if not count:
         return None
-    staged = lake.stage(table, rows.coalesce(-(-count // _ROWS_PER_TASK)))
+    staged = lake.stage(table, rows, tasks=-(-count // _ROWS_PER_TASK))
     if staged.rows != count:
         raise CrawlwallError(
             f"{count:,} rows were counted for {table.name}, but {staged.rows:,} were written. "
