@@ -9,7 +9,7 @@ from crawlwall.rules.store.tables import MARK, metadata
 
 VERSION_TABLE = "rule_schema"
 """Not Alembic's usual name, so that the database can be shared."""
-HEAD = "8"
+HEAD = "9"
 """The newest migration. Knowing it spares every command the import of Alembic."""
 SCRIPTS = Path(__file__).parent / "migrations"
 
