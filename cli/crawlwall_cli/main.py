@@ -18,6 +18,7 @@ from crawlwall_cli import (
     lake,
     live,
     parse,
+    reports,
     rules,
     scan,
     simulate,
@@ -46,6 +47,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
 for command in _COMMANDS:
     app.command()(command)
 rules.app.command()(backtest.backtest)
+lake.app.command()(reports.report)
 app.add_typer(rules.app, name="rules")
 app.add_typer(lake.app, name="lake")
 

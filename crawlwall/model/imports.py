@@ -38,6 +38,8 @@ class Import(Data):
     """The columns that arrive readable. Every other one arrives as a token."""
     addresses: tuple[Identifier, ...] = ()
     """Columns of IP addresses, which arrive spelt as the clients of requests are."""
+    cookies: tuple[Identifier, ...] = ()
+    """Columns of what a user or session cookie holds. Each gets a token that joins with events."""
     changed: Identifier | None = None
     """A time or number that grows when a row is written. Without one, each import is whole."""
     overlap: Duration = timedelta(hours=2)

@@ -12,6 +12,7 @@ from crawlwall.reports.daily.tables import FORMAT, progress
 from crawlwall.rules.store.database import Database
 
 ROLLUP, DAYS = "rollup", "days"
+WORK = "making or exporting the reports"
 
 
 class Progress(BaseModel):

@@ -10,6 +10,10 @@ PEOPLE, VERIFIED, DECLARED, STOPPED = VISITORS = ("people", "verified", "declare
 CRAWLERS = "crawlers"
 OTHER = "(other)"
 """Stands for the sites or servers beyond a limit."""
+PAGE, ROUTE = "page", "route"
+"""Kinds of target."""
+REQUESTS, ORDERS = "requests", "orders"
+"""Where the bookings of a seat holder were counted."""
 COST = ("requests", "refused", "bytes", "timed", "duration_ms")
 
 metadata = MetaData()

@@ -7,7 +7,7 @@ down_revision = "3"
 
 _DAY = "day DATE NOT NULL, site VARCHAR(255) NOT NULL"
 _SPLIT = """
-    tag VARCHAR(100) NOT NULL COMMENT 'A tag group, * for all of them together, or empty',
+    tag VARCHAR(100) NOT NULL COMMENT 'A tag group, * for the first two together, or empty',
     tag_value VARCHAR(255) NOT NULL,
     visitor VARCHAR(10) NOT NULL
 """

@@ -1,0 +1,71 @@
+"""Who made each request: a person, or which kind of crawler."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from crawlwall.crawlers.naming import with_crawler
+from crawlwall.decisions.verdicts import ALLOW, with_verdict
+from crawlwall.model.addresses import Shield
+from crawlwall.model.decisions import EVERY_SITE
+from crawlwall.model.policies import Action, Scope
+from crawlwall.model.rule_set import RuleSet
+from crawlwall.reports.daily.decided import Decided, Kind, Period
+from crawlwall.reports.daily.tables import CRAWLERS, DECLARED, PEOPLE, STOPPED, VERIFIED
+
+_TIME = pa.timestamp("us", "UTC")
+_PERIODS = pa.schema({"site": pa.string(), "key": pa.string(), "decided_at": _TIME, "until": _TIME})
+
+
+def with_visitor(requests: DataFrame, decided: Decided, rules: RuleSet) -> DataFrame:
+    """Add `visitor`, `refused`, and the columns of a declared crawler."""
+    action = F.coalesce("action", F.lit(ALLOW))
+    requests = requests.withColumns(
+        {
+            "refused": action.isin([each.value for each in Action]),
+            # It solved the challenge that its decision asked for.
+            "_passed": action == "passed",
+            "_decided": F.lit(False),
+        }
+    )
+    for kind in decided.decisions:
+        requests = _under(requests, kind, decided, rules)
+    visitor = (
+        F.when(F.col("refused") | (F.col("_decided") & ~F.col("_passed")), STOPPED)
+        .when(F.col("shield") == Shield.SEARCH_ENGINE.value, VERIFIED)
+        .when(F.col("crawler").isNotNull(), DECLARED)
+        .otherwise(PEOPLE)
+    )
+    named = with_crawler(requests, rules).withColumn("visitor", visitor)
+    return named.drop("_passed", "_decided")
+
+
+def person_or_crawler() -> Column:
+    return F.when(F.col("visitor") == PEOPLE, PEOPLE).otherwise(CRAWLERS)
+
+
+def _under(requests: DataFrame, kind: Kind, decided: Decided, rules: RuleSet) -> DataFrame:
+    """Set `_decided` where a decision of this kind was in force."""
+    spark, site = requests.sparkSession, F.col("site")
+    if kind.scope is Scope.NETWORK and kind.prefix:
+        version, _, length = kind.prefix.partition("/")
+        rules = rules.model_copy(update={f"ipv{version}_network_prefix": int(length)})
+    decisions = _frame(spark, decided.decisions[kind]).withColumns(
+        {"scope": F.lit(kind.scope.value), "action": F.lit(Action.BLOCK.value)}
+    )
+    spared = None
+    if kind.scope is Scope.GROUP:
+        spared = _frame(spark, decided.spared).toDF("site", "client_key", "since", "until")
+    asked = requests.withColumns(
+        {"_own_site": site, "site": F.lit(EVERY_SITE) if kind.everywhere else site}
+    )
+    judged = with_verdict(asked, decisions, rules, scopes=[kind.scope], spared=spared)
+    marks = {"_decided": F.col("_decided") | (F.col("action") != ALLOW), "site": F.col("_own_site")}
+    return judged.withColumns(marks).drop("_own_site")
+
+
+def _frame(spark: SparkSession, periods: Sequence[Period]) -> DataFrame:
+    columns = [[period[n] for period in periods] for n in range(len(_PERIODS))]
+    return spark.createDataFrame(pa.table(columns, schema=_PERIODS))
