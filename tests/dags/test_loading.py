@@ -42,6 +42,8 @@ def test_spark_work_goes_through_the_spark_provider(found):
         "crawlwall_detect": {"detect"},
         "crawlwall_backtest": {"backtest"},
         "crawlwall_maintenance": {"maintain"},
+        "crawlwall_reports": {"report", "export"},
+        "crawlwall_import": {"copy"},
         "crawlwall_range_refresh": set(),
         "crawlwall_rule_refresh": set(),
         "crawlwall_watchdog": set(),
