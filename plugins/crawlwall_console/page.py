@@ -26,6 +26,7 @@ TABS = {
     "/decisions": "Decisions",
     "/observed": "Would have stopped",
     "/rules": "Rules",
+    "/reports": "Reports",
     "/quality": "Quality",
     "/audit": "Audit",
 }
