@@ -66,6 +66,9 @@ def _judge(
 ) -> list[Tally]:
     folder = arguments.out / part / name
     folder.mkdir(parents=True, exist_ok=True)
+    crawlers, people = folder / "crawlers.csv", folder / "people.csv"
+    for stale in (crawlers, people):
+        stale.unlink(missing_ok=True)
     labelled, log = logs.build(part, name, data, arguments.seed), folder / "access.log"
     labelled.write(log)
     _note(f"{part} {name}: {len(labelled.lines):,} lines")
@@ -75,8 +78,8 @@ def _judge(
     if replay and part is Part.HELD_OUT:
         stops[CROWDSEC] = judges.crowdsec(replay, labelled, arguments.out / "crowdsec")
     counted = tallies(name, labelled, stops)
-    details.write_crawlers(folder / "crawlers.csv", counted)
-    details.write_people(folder / "people.csv", labelled, stops[CRAWLWALL], folder / "scan")
+    details.write_crawlers(crawlers, counted)
+    details.write_people(people, labelled, stops[CRAWLWALL], folder / "scan")
     return counted
 
 
