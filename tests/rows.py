@@ -8,11 +8,13 @@ import pyarrow as pa
 
 from crawlwall.cleaning.clean import clean
 from crawlwall.cleaning.masking import key_frame
+from crawlwall.detection.baselines import Baselines
 from crawlwall.logs.formats import combined as combined_format
 from crawlwall.logs.formats.course import Course
 from crawlwall.logs.parse import parse
 from crawlwall.logs.plain import plain_lines
 from crawlwall.model.rule_set import RuleSet
+from crawlwall.rules.store.baselines import COLUMNS
 
 START = datetime(2026, 3, 2, 12, tzinfo=UTC)
 CLIENT = "203.0.113.7"
@@ -129,6 +131,15 @@ def column(rows, name):
 _REQUEST = {
     "site": (pa.string(), "shop"),
     "client_key": (pa.string(), CLIENT),
+    "group_key": (pa.string(), "A-B/"),
+    "line": (pa.int64(), 1),
+    "filtered": (pa.bool_(), False),
+    "trap": (pa.bool_(), False),
+    "host": (pa.string(), None),
+    "method": (pa.string(), "GET"),
+    "protocol": (pa.string(), "HTTP/1.1"),
+    "response_type": (pa.string(), None),
+    "browser_headers": (pa.string(), None),
     "time": (pa.timestamp("us", "UTC"), START),
     "shield": (pa.string(), None),
     "action": (pa.string(), None),
@@ -152,6 +163,16 @@ def request(second=0, **values):
     )
 
 
+def asset(second=0, **values):
+    return request(second, filtered=True, group_key=None, target=None, path=None, **values)
+
+
 def requests_frame(spark, requests):
     schema = pa.schema({name: kind for name, (kind, _) in _REQUEST.items()})
     return spark.createDataFrame(pa.Table.from_pylist(requests, schema)).localCheckpoint()
+
+
+def baselines_of(spark, values):
+    """From `{(site, topic, key): value}`, for all time."""
+    listed = [dict(zip(COLUMNS, (*at, value), strict=True)) for at, value in values.items()]
+    return Baselines(spark.createDataFrame(pa.Table.from_pylist(listed)))

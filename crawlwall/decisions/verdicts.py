@@ -66,8 +66,8 @@ def with_verdict(
 def would_be_spared(requests: DataFrame, assets: DataFrame, decisions: DataFrame) -> DataFrame:
     """When the jobs would have spared the clients that meet a decision on a group.
 
-    At once if one loaded assets as part of the finding's window. Otherwise from the scheduled run
-    that sees an asset of theirs from the day before the decision, or later.
+    At once if one loaded assets as part of the finding's window, or does so during the decision.
+    For assets from the day before it, from the next scheduled run on.
     """
     of_groups = decisions.where(F.col("scope") == Scope.GROUP.value).select(
         "site", F.col("key").alias("group_key"), "decided_at", "until", "window_start", "window_end"
@@ -80,9 +80,10 @@ def would_be_spared(requests: DataFrame, assets: DataFrame, decisions: DataFrame
         .groupBy(*each, "window_start", "window_end")
         .agg(F.bool_or(inside).alias("member"))
     )
-    known = F.unix_millis(F.greatest("time", "decided_at"))
+    known = F.unix_millis("decided_at")
     seen = F.timestamp_millis(known + F.pmod(-known, F.lit(SCHEDULE_MS)) + SCHEDULED_RUN_MS)
-    since = F.when(F.col("member") & inside, F.col("decided_at")).otherwise(seen)
+    at_once = (F.col("member") & inside) | (F.col("time") > F.col("decided_at"))
+    since = F.when(at_once, F.greatest("time", "decided_at")).otherwise(seen)
     return (
         assets.join(met, ["site", "client_key"], "inner")
         .where("time >= decided_at - interval 1 day and time < until")

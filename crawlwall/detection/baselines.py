@@ -4,9 +4,11 @@ Each quarter of an hour is tallied. A request meets the baselines of the tallies
 least a quarter of an hour before its own began, so the scheduled job has had time to learn them.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum, auto
+from functools import partial
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
@@ -23,8 +25,8 @@ _LAG = 2
 
 _VOTES = 10
 """So many make a baseline, and no period has more: a crowd cannot outvote the days before it."""
-_FEWEST_ASSETS = 2
-"""An icon alone reaches the log even where a CDN serves the rest."""
+_FEWEST_ASSETS = 4
+"""A few icons reach the log even where a CDN serves the rest."""
 _FOLLOWS_MS = 2_000
 _EMBEDDED_SHARE = 80
 _MOST_SHAPES_OF_A_VOTER = 30
@@ -76,11 +78,11 @@ def period() -> Column:
 
 
 def tallies(requests: DataFrame) -> DataFrame:
-    """For each `site`, `period`, `topic` and `key`: the clients `seen`, and the `hits` among them."""
+    """By `site`, `period`, `topic` and `key`: the clients `seen`, and the `hits` among them."""
     page, asset, linked = F.col("_page"), signs.is_asset(), ~F.col("direct")
     browsed = page & signs.claims_a_browser()
     counts = {
-        "linked": browsed & linked,
+        "linked": browsed & linked & ~F.coalesce(F.col("status") >= 400, F.lit(False)),
         "assets": asset,
         "linked_assets": asset & linked,
         "browsed": browsed,
@@ -167,10 +169,13 @@ def learned(history: DataFrame, at: int | None = None) -> DataFrame:
     seen = F.col("seen")
     votes = F.when(seen > _VOTES, _VOTES).otherwise(seen)
     points = F.floor(100 * votes * F.col("hits") / seen)
-    share = F.when(recent(votes) >= _VOTES, recent(points) / recent(votes))
-    ever = F.when(until(_LAG, votes) >= _VOTES, until(_LAG, points) / until(_LAG, votes))
+
+    def mean(total: Callable[[Column], Column]) -> Column:
+        return F.when(total(votes) >= _VOTES, F.try_divide(total(points), total(votes)))
+
+    share, ever = mean(recent), mean(partial(until, _LAG))
     known = F.least(F.col("period") - F.col("began") - _LAG + 1, F.lit(MEMORY))
-    daily = F.when(known > 0, recent(seen) * PERIODS_A_DAY / known)
+    daily = F.when(known > 0, F.try_divide(recent(seen) * PERIODS_A_DAY, known))
     value = (
         F.when(topic == Topic.USUAL_CLIENTS.value, daily)
         .when(topic == Topic.USUAL_GROUP_CLIENTS.value, F.when(daily >= 24, daily))

@@ -60,7 +60,7 @@ def could_hit(rule: Rule, policy: Policy, totals: Totals) -> str:
     if indicator.kind is Kind.SURGE:
         usual = f"{totals.least(base)} * {millis(policy.window) / _DAY_MS}D"
         return f"{count} > {limit} and {count} > {limit} * {usual}"
-    return f"{count} > {limit if indicator.rises else 0}"
+    return f"{count} > {0 if indicator.base else limit}"
 
 
 def is_borrowed(rule: Rule, scope: Scope) -> bool:

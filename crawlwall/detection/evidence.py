@@ -11,8 +11,10 @@ from crawlwall.detection.baselines import OF_SITES, Baselines, Topic
 from crawlwall.model.indicators import Series
 from crawlwall.model.rule_set import RuleSet
 
+_FEWEST_REFERERS = 20
 _OF_SHAPES = frozenset({"page", "asset", "inconsistent"})
-LEARNED = _OF_SHAPES | set(Topic)
+_OF_SITES = frozenset({*OF_SITES, Topic.USUAL_GROUP_CLIENTS, "unlinked"})
+LEARNED = _OF_SHAPES | _OF_SITES
 """The columns that depend on baselines."""
 _OF_CRAWLERS = frozenset(
     {"welcome", "browser", "impossible", "inconsistent", "impostor", "crawler_treatment"}
@@ -45,7 +47,7 @@ def described(
     frame = requests.withColumn("page", signs.looks_like_a_page())
     if baselines and needed & _OF_SHAPES:
         frame = baselines.of_keys(frame, Topic.EMBEDDED, F.when(F.col("page"), signs.shape()))
-    if baselines and needed & {*OF_SITES, Topic.USUAL_GROUP_CLIENTS}:
+    if baselines and needed & _OF_SITES:
         frame = baselines.of_sites(frame)
     if baselines and Topic.USUAL_GROUP_CLIENTS in needed:
         frame = baselines.of_keys(frame, Topic.USUAL_GROUP_CLIENTS, F.col("group_key"))
@@ -56,6 +58,7 @@ def described(
         {
             "page": F.col("page") & ~embedded,
             "asset": signs.is_asset() | (embedded & ~F.col("direct")),
+            "unlinked": F.when(_sends_referers(), F.col("direct")),
             "trapped": signs.is_trapped(),
             "query": _query(rules),
             Topic.USUAL_GROUP_CLIENTS: F.coalesce(Topic.USUAL_GROUP_CLIENTS, F.when(warm, 0)),
@@ -72,6 +75,11 @@ def described(
             "inconsistent": F.col("browser") & F.col("page") & signs.is_inconsistent(),
         }
     )
+
+
+def _sends_referers() -> Column:
+    """A site can tell browsers to send none. Until that is known, it is taken not to."""
+    return F.coalesce(F.col(Topic.USUAL_REFERER_SHARE) >= _FEWEST_REFERERS, F.lit(True))
 
 
 def _query(rules: RuleSet) -> Column:

@@ -40,8 +40,10 @@ class Reading:
             case Kind.OVERLAP:
                 shared = f"size(array_intersect({_values(base)}, {values}))"
                 value = f"100L * {shared} div nullif({_amount(base)}, 0)"
+            case Kind.STEPS:
+                value = f"size({_steps(series)})"
             case Kind.SPREAD:
-                value = _let(_firsts(series), "firsts", _spread("firsts"))
+                value = _let(_steps(series), "steps", _spread("steps"))
             case Kind.USUAL:
                 value = f"get({values}, 0)"
             case Kind.SURGE:
@@ -79,11 +81,12 @@ def _amount(series: Series) -> str:
     return f"size(array_distinct({_values(series)}))" if series.value else f"size({_times(series)})"
 
 
-def _firsts(series: Series) -> str:
-    """The time at which each value first appeared."""
-    pairs = f"zip_with({_values(series)}, {_times(series)}, (v, t) -> struct(v, t))"
-    firsts = "filter(pairs, (p, i) -> i = 0 or p.v != get(pairs, i - 1).v).t"
-    return _let(f"sort_array({pairs})", "pairs", f"sort_array({firsts})")
+def _steps(series: Series) -> str:
+    """In whole seconds, so that a log with milliseconds gives the same."""
+    values = _values(series)
+    repeats = f"array_contains(slice({values}, greatest(i - 2, 1), least(i, 3)), {values}[i])"
+    moves = f"filter({_times(series)}, (t, i) -> not {repeats})"
+    return f"array_distinct(transform({moves}, t -> t div 1000))"
 
 
 def _spread(times: str) -> str:

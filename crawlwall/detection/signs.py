@@ -48,6 +48,7 @@ def looks_like_a_page() -> Column:
         | _known(~F.col("response_type").rlike("html|pdf"))
         | F.coalesce(F.col("path").rlike(_NOT_A_PAGE), F.lit(True))
         | _known(_sends("sec-purpose"))
+        | _known(F.col("target").contains("_rsc="))
     )
 
 

@@ -18,8 +18,10 @@ class Kind(StrEnum):
     """For every 100 of the base. A series with values counts each once."""
     OVERLAP = auto()
     """The percentage of the base's values that the series has too."""
+    STEPS = auto()
+    """The seconds with a value other than the three before it. Polling and prefetching add few."""
     SPREAD = auto()
-    """Of the gaps between new values: their standard deviation, as a percentage of their mean."""
+    """Of the gaps between steps: their standard deviation, as a percentage of their mean."""
     USUAL = auto()
     """A baseline, as the window's first request that had one met it."""
     SURGE = auto()
@@ -89,6 +91,7 @@ _ALL = Series("all")
 _CRITICAL = Series("critical", when="critical")
 _VIEWS = Series("views", when="page and not welcome")
 _PAGES = Series("pages", when=_VIEWS.when, value="if(direct, target, path)")
+_DIRECT_VIEWS = Series("direct_views", when=f"{_VIEWS.when} and unlinked")
 _CLIENTS = Series("clients", when="not welcome", value="client_key")
 
 _VOLUME = (
@@ -157,9 +160,12 @@ _LINKS = (
     Indicator(
         "direct_pages",
         Kind.DISTINCT,
-        Series("direct_pages", when="page and direct", value="target"),
+        Series("direct_pages", when="page and unlinked", value="target"),
         "%s different pages without a referer",
         _REFERER,
+    ),
+    Indicator(
+        "direct_views", Kind.COUNT, _DIRECT_VIEWS, "%s page views without a referer", _REFERER
     ),
     Indicator(
         "direct_targets",
@@ -171,10 +177,10 @@ _LINKS = (
     Indicator(
         "direct_share",
         Kind.RATIO,
-        Series("direct_views", when=f"{_VIEWS.when} and direct"),
+        _DIRECT_VIEWS,
         "%s% of its pages without a referer",
         _REFERER,
-        base=Series("traced_views", when=f"{_VIEWS.when} and direct is not null"),
+        base=Series("traced_views", when=f"{_VIEWS.when} and unlinked is not null"),
     ),
     Indicator(
         "referring_pages",
@@ -207,7 +213,8 @@ _LINKS = (
 )
 
 _TIMING = (
-    Indicator("gap_spread", Kind.SPREAD, _PAGES, "pauses between pages that vary by %s%"),
+    Indicator("steps", Kind.STEPS, _PAGES, "%s moves from page to page"),
+    Indicator("gap_spread", Kind.SPREAD, _PAGES, "pauses that vary by %s%"),
     Indicator(
         "active_minutes",
         Kind.DISTINCT,

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from crawlwall.decisions.fold import decide
 from crawlwall.decisions.verdicts import with_verdict
-from crawlwall.detection.measure import measure
+from crawlwall.detection.measure import measure, observe
 from crawlwall.detection.score import score
 from crawlwall.model.rule_set import RuleSet
 from tests.rows import at, column, dicts, request, requests_frame
@@ -12,7 +12,9 @@ def decided(spark, requests, **policy):
     rule = {"indicator": "requests", "above": 9}
     rules = RuleSet(policies=[{"name": "p", "rules": [rule], "action": "block", **policy}])
     frame = requests_frame(spark, requests)
-    decisions = decide(score(spark, measure(frame, rules), rules, at(10**6)), rules, "v7")
+    decisions = decide(
+        score(spark, measure(observe(frame, rules), rules), rules, at(10**6)), rules, "v7"
+    )
     decisions = decisions.localCheckpoint()
     verdicts = dicts(with_verdict(frame, decisions, rules).orderBy("time"))
     return dicts(decisions.orderBy("decided_at")), column(verdicts, "action")

@@ -1,5 +1,6 @@
 """Traffic with disorder, ties and requests on window edges, and rule sets to judge it by."""
 
+import re
 from datetime import timedelta
 
 from hypothesis import Phase, settings
@@ -8,36 +9,51 @@ from hypothesis import strategies as st
 from crawlwall.model.indicators import INDICATORS
 from crawlwall.model.policies import Action, Policy, Rule, Scope, Window
 from crawlwall.model.rule_set import RuleSet
-from tests.rows import request
+from tests.detection.reference import AGENTS, FIREFOX
+from tests.rows import asset, request
 
 # An example costs a few Spark queries, so each is large, and none is shrunk.
-few_large_examples = settings(max_examples=7, phases=[Phase.generate])
+few_large_examples = settings(max_examples=5, phases=[Phase.generate])
 
 CLIENTS = ["203.0.113.7", "203.0.113.200", "203.0.7.1", "2001:db8:1:2::/64", "2001:db8:1::/64"]
-WINDOWS = [(6, 2), (5, 2), (4, 4), (10, 1), (3, 0.5)]
+_CRAWLERS = RuleSet(crawlers={"ai": "block", "seo": "throttle", "curl": "challenge"}).crawlers
+WINDOWS = [(6, 2), (5, 2), (4, 4), (10, 1), (3, 0.5), (60, 20)]
 
 
 def _traffic(random):
+    choice, taken = random.choice, set()
+
     def one(site):
-        choice = random.choice
+        second = random.randrange(choice([8, 70])) + choice([0, 0, 0, 0.001, 0.5, 0.999])
+        client = choice(CLIENTS[: choice([1, 5])])
+        shield = choice([None] * 18 + ["exempt", "cdn"])
+        if random.random() < 0.1:
+            return asset(second, site=site, client_key=client, shield=shield)
+        method = "POST" if (site, second) in taken else "GET"
+        taken.add((site, second))
         return request(
-            random.randrange(choice([8, 70])) + choice([0, 0, 0, 0.001, 0.5, 0.999]),
+            second,
             site=site,
-            client_key=choice(CLIENTS[: choice([1, 5])]),
-            shield=choice([None] * 18 + ["exempt", "cdn"]),
+            host="own",
+            client_key=client,
+            group_key=choice(["g1", "g1", "g2"]),
+            shield=shield,
+            method=method,
             critical=random.random() < 0.6,
+            trap=random.random() < 0.2,
             direct=choice([True, False, None]),
             known_offender=random.random() < 0.3,
             status=choice([200, 404, None]),
-            target=choice(["/a", "/a?x", "/b", "/c", "/d", None]),
-            path=choice(["/a", "/b", "/c", "/d", None]),
-            referer=choice(["r1", "r2", "r3", None]),
-            user_agent=choice(["a", "b", "c", "d", None]),
+            target=choice(["/a?x", "/a?y", "/a?z", "/b", "/c", "/d", None]),
+            path=choice(["/a", "/b", "/c", "/d", "/e", "/f", "/g", "/api/x", None]),
+            referer=choice(["http://own/", "r2", "r3", None]),
+            user_agent=choice([FIREFOX] * 8 + list(AGENTS)),
+            browser_headers=choice([None, "{}", '{"accept-language":"en"}']),
             session=choice(["s1", "s2", "s3", None]),
             fields=choice([None, {}, {"from": "A"}, {"to": "A"}, {"from": "A", "to": "B"}]),
         )
 
-    return [one(f"site{n}") for n in range(10) for _ in range(random.choice([1, 2, 10, 60, 150]))]
+    return [one(f"site{n}") for n in range(10) for _ in range(choice([1, 2, 10, 60, 150]))]
 
 
 def _window(random):
@@ -47,6 +63,8 @@ def _window(random):
 
 def _rule(random, indicator):
     limit = random.choice([0, 499, 999, 1000] if "gap_ms" in indicator else [0, 1, 2, 3, 6])
+    if re.search("share|spread|per_100", indicator):
+        limit = random.choice([0, 2, 50, 99])
     rising = (random.random() < 0.8) != ("gap_ms" in indicator)
     comparison = {"above": limit} if rising else {"below": limit + 1}
     return Rule(indicator=indicator, weight=random.randint(1, 2), **comparison)
@@ -57,9 +75,9 @@ def _rule_set(random):
     names = random.sample(list(INDICATORS), len(INDICATORS))
     windows = [_window(random), _window(random)]
     policies = []
-    for n in range(5):
+    for n in range(7):
         window, scope = random.choice(windows), random.choice([*Scope, Scope.CLIENT])
-        rules = [_rule(random, name) for name in names[n::5]]
+        rules = [_rule(random, name) for name in names[n::7] if scope in INDICATORS[name].scopes]
         borrowed = sum(rule.weight for rule in rules if rule.indicator == "network_requests")
         policies.append(
             Policy.model_construct(
@@ -79,6 +97,7 @@ def _rule_set(random):
         ipv6_network_prefix=random.choice([32, 48, 63]),
         short_gap=timedelta(seconds=random.choice([0.5, 1, 2])),
         query_fields=("from", "to"),
+        crawlers=_CRAWLERS,
         policies=tuple(policies),
     )
 

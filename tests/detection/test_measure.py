@@ -1,18 +1,20 @@
-from hypothesis import given
-from hypothesis import strategies as st
+import pytest
+from hypothesis import given, settings
 
-from crawlwall.detection.measure import indicators, measure
+from crawlwall.detection.measure import indicators, measure, observe
 from crawlwall.model.indicators import INDICATORS
 from crawlwall.model.policies import Scope, Window
 from crawlwall.model.rule_set import RuleSet
 from tests.detection import reference, strategies
-from tests.rows import at, column, dicts, request, requests_frame
+from tests.rows import at, baselines_of, column, dicts, request, requests_frame
 
 
-@strategies.few_large_examples
-@given(strategies.traffic, strategies.rule_sets, st.sampled_from(Scope), strategies.windows)
-def test_indicators_equal_the_reference(spark, requests, rules, scope, window):
-    rows = dicts(indicators(requests_frame(spark, requests), rules, scope, window))
+@pytest.mark.parametrize("scope", Scope)
+@settings(strategies.few_large_examples, max_examples=2)
+@given(strategies.traffic, strategies.rule_sets, strategies.windows)
+def test_indicators_equal_the_reference(spark, scope, requests, rules, window):
+    baselines = baselines_of(spark, reference.BASELINES)
+    rows = dicts(indicators(requests_frame(spark, requests), rules, scope, window, baselines))
 
     found = {(r["site"], r["key"], r["window_start"]): {n: r[n] for n in INDICATORS} for r in rows}
     assert len(found) == len(rows)
@@ -42,6 +44,8 @@ def test_clients_that_cannot_reach_a_threshold_get_no_panes(spark):
     policy = {"name": "p", "window": "1m", "slide": "1m", "rules": [rule], "action": "throttle"}
     requests = [request(client_key="192.0.2.2")] * 2 + [request(client_key="192.0.2.3")] * 3
 
-    panes = measure(requests_frame(spark, requests), RuleSet(policies=[policy]), complete=True)
+    rules = RuleSet(policies=[policy])
+
+    panes = measure(observe(requests_frame(spark, requests), rules), rules, complete=True)
 
     assert column(dicts(panes[Scope.CLIENT]), "key") == ["192.0.2.3"]

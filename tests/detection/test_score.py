@@ -3,11 +3,11 @@ from hypothesis import strategies as st
 
 from crawlwall.decisions.fold import decide
 from crawlwall.decisions.verdicts import with_verdict
-from crawlwall.detection.measure import measure
+from crawlwall.detection.measure import measure, observe
 from crawlwall.detection.score import score
 from crawlwall.model.rule_set import RuleSet
 from tests.detection import reference, strategies
-from tests.rows import at, dicts, request, requests_frame
+from tests.rows import at, baselines_of, dicts, request, requests_frame
 
 
 def comparable(findings, rules):
@@ -30,7 +30,8 @@ def test_findings_decisions_and_verdicts_equal_the_reference(spark, requests, ru
     expected = reference.findings(requests, rules, now)
     made = reference.decisions(expected, rules)
 
-    findings = score(spark, measure(frame, rules, complete=pruned), rules, now).localCheckpoint()
+    seen = observe(frame, rules, baselines_of(spark, reference.BASELINES)).localCheckpoint()
+    findings = score(spark, measure(seen, rules, complete=pruned), rules, now).localCheckpoint()
     decisions = decide(findings, rules, "v1").localCheckpoint()
     verdicts = dicts(with_verdict(frame, decisions, rules))
 
@@ -63,7 +64,7 @@ def test_a_finding_says_why_in_a_sentence_from_what_was_known_then(spark):
     )
     frame = requests_frame(spark, [request(second, critical=True) for second in range(10)])
 
-    [finding] = dicts(score(spark, measure(frame, rule_set), rule_set, at(10)))
+    [finding] = dicts(score(spark, measure(observe(frame, rule_set), rule_set), rule_set, at(10)))
 
     assert finding["found_at"] == at(2)
     assert finding["reason"] == (

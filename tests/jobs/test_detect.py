@@ -10,7 +10,6 @@ from pyspark.sql import functions as F
 
 from crawlwall.decisions.ledger import Ledger
 from crawlwall.detection.findings import collected
-from crawlwall.detection.measure import measure
 from crawlwall.detection.score import score
 from crawlwall.lake.lake import open_lake
 from crawlwall.lake.runs import open_runs
@@ -19,6 +18,7 @@ from crawlwall.logs.identify import find_logs
 from crawlwall.logs.survey import survey_found
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.ingest import Run
+from crawlwall.model.policies import Scope
 from crawlwall.model.scan import ScanOptions
 from crawlwall.rules.files import parse_draft
 from crawlwall.rules.store.database import BusyError, Database
@@ -172,7 +172,8 @@ def scanned(spark, story, tmp_path_factory):
     survey = survey_found(find_logs(options, story.settings, workspace.path))
     scan_clean.clean(spark, workspace, story.settings, survey)
     scan_measure.measure(spark, workspace)
-    panes = measure(Stored(spark, workspace).requests(), workspace.rules, complete=True)
+    tables = Stored(spark, workspace)
+    panes = {scope: tables.read(f"{scope}_panes") for scope in (Scope.CLIENT, Scope.NETWORK)}
     return SimpleNamespace(
         indicators=in_order(spark.read.parquet(str(workspace.result / "indicators"))),
         findings=collected(score(spark, panes, workspace.rules, story.now)),

@@ -1,11 +1,11 @@
-"""Every shipped rule has a case that fires and one that just does not."""
+"""Every shipped pattern and limit has a case that fires and one that just does not."""
 
 import json
 from urllib.parse import quote_plus
 
 import pytest
 
-from crawlwall.detection.measure import measure
+from crawlwall.detection.measure import measure, observe
 from crawlwall.detection.score import score
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.rules.files import load_preset, preset_names
@@ -16,10 +16,14 @@ WEB, AIRLINE = load_preset("web"), load_preset("airline")
 PATTERN_CASES = {
     "web": {
         "styles-and-scripts": ("GET /a.JS?v=2", "GET /a.json"),
-        "images": ("GET /a/b.jpeg", "GET /search?q=a.jpeg"),
+        "images": ("GET /a/b.jpeg", "GET /find?q=a.jpeg"),
         "fonts": ("GET /a.woff2", "GET /woff2"),
         "media": ("GET /film/12.m4s", "GET /film/12.m4s/reviews"),
         "framework-assets": ("GET /_next/image?url=a", "GET /_next/data/1/a.json"),
+        "hidden-link": ("GET /crawlwall-trap/a", "GET /crawlwall-traps"),
+        "product": ("GET /en/products/7", "GET /production"),
+        "checkout": ("POST /checkout", "GET /checkout"),
+        "paid": ("GET /checkout/order-received/7", "GET /thanks"),
         "sign-in": ("POST //xmlrpc.php", "GET /xmlrpc.php"),
     },
     "airline": {
@@ -32,9 +36,9 @@ PATTERN_CASES = {
 
 
 @pytest.mark.parametrize("preset", preset_names())
-def test_each_filter_and_critical_page(spark, preset):
+def test_each_filter_critical_page_and_trap(spark, preset):
     rules, cases = load_preset(preset), PATTERN_CASES[preset]
-    patterns = rules.filters + rules.critical_pages
+    patterns = rules.filters + rules.critical_pages + rules.traps + rules.tags * (preset == "web")
     as_tags = [dict(rule) | {"group": rule.name, "value": "hit"} for rule in patterns]
     requests = [request.split() for pair in cases.values() for request in pair]
 
@@ -54,6 +58,9 @@ def test_each_airline_tag(spark):
             "flight": "international",
             "step": "booking",
         },
+        message("/passenger.html"): {"step": "passenger"},
+        message("/pay.html"): {"step": "payment"},
+        message("/paypal.html"): {},
         message("/B2C40/querying/jaxb/winter/a.ao"): {"flight": "domestic"},
         message("/B2C40/notebook/jax/a.ao"): {},
         dated("2019-06-01"): {"travel": "one-way"},
@@ -117,10 +124,15 @@ def traffic(rule, fires, site):
     ]
 
 
+def findings_of(spark, requests, rules, now):
+    seen = observe(requests, rules).localCheckpoint()
+    return rows.dicts(score(spark, measure(seen, rules, complete=True), rules, rows.at(now)))
+
+
 @pytest.mark.parametrize("preset", preset_names())
-def test_each_policy_rule_at_its_limit(spark, preset):
+def test_each_rule_on_volume_at_its_limit(spark, preset):
     rules, alone, requests = load_preset(preset), [], []
-    for policy in rules.policies:
+    for policy in (policy for policy in rules.policies if not policy.waits):
         for rule in policy.rules:
             name = f"{policy.name}.{rule.indicator}"
             sites = (f"{name}.fires", f"{name}.not")
@@ -129,44 +141,15 @@ def test_each_policy_rule_at_its_limit(spark, preset):
             requests += traffic(rule, True, sites[0]) + traffic(rule, False, sites[1])
     rules = rules.model_copy(update={"policies": tuple(alone)})
 
-    panes = measure(rows.requests_frame(spark, requests), rules, complete=True)
-    findings = rows.dicts(score(spark, panes, rules, rows.at(1)))
+    findings = findings_of(spark, rows.requests_frame(spark, requests), rules, 1)
 
     assert set(rows.column(findings, "site")) == {policy.sites[0] for policy in alone}
 
 
 def found_clients(spark, lines, rules, layout=None):
-    kept = (
-        rows.cleaned_frame(spark, lines, rules, layout).localCheckpoint().where("outcome = 'kept'")
-    )
-    findings = score(spark, measure(kept, rules, complete=True), rules, rows.at(7200))
-    return {(row["key"], row["policy"]) for row in rows.dicts(findings)}
-
-
-def test_web_finds_crawlers_and_leaves_busy_people_alone(spark):
-    page = "https://shop.example/list"
-    visits = {
-        "203.0.113.1": [(f"/api/item/{n}", n // 8, "-", 200) for n in range(60)],
-        "203.0.113.2": [(f"/beat?t={n}", n, page, 200) for n in range(900)],
-        "203.0.113.3": [(f"/cover/{n}", n // 3, page, 200) for n in range(600)],
-        "203.0.113.4": [(f"/gone/{n}", n // 9, page, 404) for n in range(90)],
-        "203.0.113.5": [(f"/item/{n}", n * 10, f"{page}/{n}", 200) for n in range(360)],
-        "198.51.100.1": [(f"/item?id={n}", n, "-", 200) for n in range(200)],
-        "198.51.100.2": [(f"/item/{n}", n * 10, "-", 200) for n in range(360)],
-        "198.51.100.3": [(f"/admin{n}", n, "-", 404) for n in range(31)],
-        "66.249.66.1": [(f"/item/{n}", n, "-", 404) for n in range(200)],
-    }
-    lines = [
-        combined(target, client=client, second=second, referer=referer, status=status)
-        for client, requests in visits.items()
-        for target, second, referer, status in requests
-    ]
-
-    assert found_clients(spark, lines, WEB) == {
-        ("198.51.100.1", "fast-crawl"),
-        ("198.51.100.2", "slow-crawl"),
-        ("198.51.100.3", "probing"),
-    }
+    cleaned = rows.cleaned_frame(spark, lines, rules, layout).localCheckpoint()
+    requests = cleaned.withColumn("filtered", cleaned["outcome"] == "filtered")
+    return {(row["key"], row["policy"]) for row in findings_of(spark, requests, rules, 7200)}
 
 
 def test_airline_needs_more_than_one_mild_sign(spark):

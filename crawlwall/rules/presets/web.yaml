@@ -41,10 +41,21 @@ policies:
     window: 5m
     slide: 1m
     rules:
-      - {indicator: direct_pages, above: 100}
+      - {indicator: direct_pages, above: 150}
       - {indicator: direct_targets, above: 400}
       - {indicator: referring_pages, above: 200}
       - {indicator: distinct_pages, above: 1000}
+    action: challenge
+    duration: 4h
+
+  - name: circling
+    note: A small site has too few pages for those limits, so its scraper goes round and round.
+    window: 5m
+    slide: 1m
+    rules:
+      - {indicator: direct_views, above: 150}
+      - {indicator: pages, above: 10}
+    threshold: 2
     action: challenge
     duration: 4h
 
@@ -92,14 +103,15 @@ policies:
     window: 5m
     slide: 1m
     rules:
-      - {indicator: pages, above: 15}
-      - {indicator: active_minutes, above: 2}
+      - {indicator: pages, above: 10}
+      - {indicator: steps, above: 15}
+      - {indicator: active_minutes, above: 1}
       - {indicator: direct_share, above: 90}
       - {indicator: browser_share, above: 90}
       - {indicator: assets, below: 1}
-      - {indicator: usual_asset_share, above: 20}
+      - {indicator: usual_asset_share, above: 8}
       - {indicator: usual_referer_share, above: 50}
-    threshold: 7
+    threshold: 8
     action: challenge
     duration: 4h
 
@@ -108,25 +120,30 @@ policies:
     window: 5m
     slide: 1m
     rules:
-      - {indicator: pages, above: 50}
-      - {indicator: gap_spread, below: 130}
-      - {indicator: active_minutes, above: 2}
+      - {indicator: pages, above: 10}
+      - {indicator: steps, above: 50}
+      - {indicator: gap_spread, below: 110}
       - {indicator: browser_share, above: 90}
       - {indicator: assets, below: 1}
-      - {indicator: usual_asset_share, above: 20}
+      - {indicator: usual_asset_share, above: 8}
     threshold: 6
     action: challenge
     duration: 4h
 
   - name: clockwork
-    note: A person's pauses depend on the page. This also finds browsers that a program drives.
+    note: >-
+      A person's pauses depend on the page. This also finds browsers that a program drives, but
+      whoever loads assets needs more steps.
     window: 5m
     slide: 1m
     rules:
-      - {indicator: pages, above: 25}
-      - {indicator: gap_spread, below: 36}
-      - {indicator: active_minutes, above: 4}
-    threshold: 3
+      - {indicator: pages, above: 10, weight: 2}
+      - {indicator: steps, above: 25, weight: 2}
+      - {indicator: gap_spread, below: 36, weight: 2}
+      - {indicator: active_minutes, above: 3, weight: 2}
+      - {indicator: steps, above: 40}
+      - {indicator: assets, below: 1}
+    threshold: 9
     action: challenge
     duration: 4h
 
@@ -159,15 +176,29 @@ policies:
     action: challenge
     duration: 4h
 
-  - name: tireless-crawl
-    note: Keeps finding new pages for most of an hour, without the long pauses that people make.
+  - name: slow-clockwork
     window: 1h
     slide: 20m
     rules:
-      - {indicator: pages, above: 100}
-      - {indicator: active_minutes, above: 20}
-      - {indicator: gap_spread, below: 65}
-    threshold: 3
+      - {indicator: pages, above: 10}
+      - {indicator: steps, above: 60}
+      - {indicator: gap_spread, below: 45}
+      - {indicator: active_minutes, above: 10}
+    threshold: 4
+    action: challenge
+    duration: 1d
+
+  - name: tireless-crawl
+    note: One browser that keeps going for a quarter of an hour, without people's long pauses.
+    window: 1h
+    slide: 20m
+    rules:
+      - {indicator: pages, above: 10}
+      - {indicator: steps, above: 200}
+      - {indicator: active_minutes, above: 12}
+      - {indicator: gap_spread, below: 100}
+      - {indicator: user_agents, below: 2}
+    threshold: 5
     action: challenge
     duration: 1d
 
@@ -175,12 +206,13 @@ policies:
     window: 1h
     slide: 20m
     rules:
-      - {indicator: pages, above: 100}
-      - {indicator: active_minutes, above: 15}
-      - {indicator: gap_spread, below: 130}
+      - {indicator: pages, above: 10}
+      - {indicator: steps, above: 80}
+      - {indicator: active_minutes, above: 10}
+      - {indicator: gap_spread, below: 120}
       - {indicator: assets, below: 1}
-      - {indicator: usual_asset_share, above: 20}
-    threshold: 5
+      - {indicator: usual_asset_share, above: 8}
+    threshold: 6
     action: challenge
     duration: 1d
 
@@ -194,7 +226,7 @@ policies:
       - {indicator: direct_share, above: 99, weight: 20}
       - {indicator: browser_share, above: 90, weight: 20}
       - {indicator: assets, below: 1, weight: 20}
-      - {indicator: usual_asset_share, above: 20, weight: 20}
+      - {indicator: usual_asset_share, above: 8, weight: 20}
       - {indicator: usual_referer_share, above: 50, weight: 20}
       - {indicator: pages, above: 3}
       - {indicator: pages, above: 7}
@@ -224,10 +256,25 @@ policies:
     slide: 1m
     rules:
       - {indicator: clients, above: 10}
-      - {indicator: pages, above: 20}
+      - {indicator: pages, above: 10}
       - {indicator: browser_share, above: 90}
       - {indicator: asset_client_share, below: 3}
-      - {indicator: usual_asset_share, above: 20}
+      - {indicator: usual_asset_share, above: 8}
+    threshold: 5
+    action: challenge
+    duration: 4h
+
+  - name: overwhelming-network
+    note: For sites whose assets do not reach the log. One block outnumbers the whole site.
+    scope: network
+    window: 5m
+    slide: 1m
+    rules:
+      - {indicator: clients, above: 20}
+      - {indicator: pages, above: 50}
+      - {indicator: new_page_share, above: 70}
+      - {indicator: asset_client_share, below: 3}
+      - {indicator: site_surge, above: 1}
     threshold: 5
     action: challenge
     duration: 4h
@@ -242,7 +289,7 @@ policies:
       - {indicator: direct_share, above: 99}
       - {indicator: browser_share, above: 90}
       - {indicator: assets, below: 1}
-      - {indicator: usual_asset_share, above: 20}
+      - {indicator: usual_asset_share, above: 8}
       - {indicator: usual_referer_share, above: 50}
     threshold: 7
     action: challenge
@@ -254,13 +301,13 @@ policies:
     window: 5m
     slide: 1m
     rules:
-      - {indicator: clients, above: 15}
-      - {indicator: pages, above: 10}
+      - {indicator: clients, above: 10}
+      - {indicator: pages, above: 5}
       - {indicator: requests_per_100_clients, below: 200}
       - {indicator: browser_share, above: 90}
       - {indicator: asset_client_share, below: 8}
       - {indicator: surge, above: 5}
-      - {indicator: usual_asset_share, above: 20}
+      - {indicator: usual_asset_share, above: 8}
     threshold: 7
     action: challenge
     duration: 2h
@@ -270,13 +317,13 @@ policies:
     window: 1h
     slide: 20m
     rules:
-      - {indicator: clients, above: 25}
-      - {indicator: pages, above: 15}
+      - {indicator: clients, above: 15}
+      - {indicator: pages, above: 7}
       - {indicator: requests_per_100_clients, below: 200}
       - {indicator: browser_share, above: 90}
       - {indicator: asset_client_share, below: 5}
       - {indicator: surge, above: 5}
-      - {indicator: usual_asset_share, above: 20}
+      - {indicator: usual_asset_share, above: 8}
     threshold: 7
     action: challenge
     duration: 4h

@@ -20,6 +20,6 @@ class DetectOperator(SparkJobOperator):
 
         reason, messages = outlook(settings)
         if not reason:
-            raise AirflowSkipException("No long window is due.")
+            raise AirflowSkipException("Nothing is new, and no long window has closed.")
         self.log.info(reason)
         self.is_brief = messages < BRIEF_MESSAGES

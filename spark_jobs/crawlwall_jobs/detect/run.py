@@ -1,4 +1,4 @@
-"""One run: learn baselines, measure the due windows, store and validate their indicators, score, and record."""
+"""One run: learn baselines, store and validate the due windows' indicators, score, record."""
 
 import math
 from contextlib import closing
@@ -23,10 +23,13 @@ from crawlwall.model.text import counted
 from crawlwall.rules.store.database import Database
 from crawlwall.rules.store.store import RuleStore
 from crawlwall.settings import Settings
+from crawlwall_jobs import console_digest
 from crawlwall_jobs.detect import history, indicators, progress
 from crawlwall_jobs.detect.evidence import fit_for
+from crawlwall_jobs.detect.groups import tend
 from crawlwall_jobs.detect.windows import WINDOWS_AT_ONCE, between, inside, starting_at, usable
 from crawlwall_jobs.detect.work import Work
+from crawlwall_jobs.reports.rollup import roll_up
 from crawlwall_quality.indicator_checks import WindowProfile, validate
 
 Due = dict[tuple[Scope, Window], list[int]]
@@ -59,7 +62,11 @@ def detect(spark: SparkSession, settings: Settings) -> Detected:
                 history.publish(lake, database, work)
             due = {group: work.due(group, new) for group in work.groups}
             detected = _judged(lake, requests, work, due, ledger)
-        progress.save(database, work.finished)
+            tend(spark, requests, ledger)
+            progress.save(database, work.finished)
+            # Here, because a Spark session of their own would take longer than they do.
+            roll_up(lake, database, settings)
+            console_digest.refresh(lake, database, settings)
         return detected
 
 

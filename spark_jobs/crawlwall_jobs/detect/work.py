@@ -16,6 +16,7 @@ from crawlwall.lake.runs import Gated, Runs
 from crawlwall.model.durations import epoch_ms, millis
 from crawlwall.model.policies import Policy, Scope, Window
 from crawlwall.model.rule_set import enabled
+from crawlwall.reports.daily.progress import is_behind
 from crawlwall.rules.sources import Stamped, from_store
 from crawlwall.rules.store.database import Database
 from crawlwall.rules.store.store import RuleStore
@@ -32,12 +33,13 @@ class Work:
     done: Progress
     now: datetime
     retention: timedelta
+    rollup_is_behind: bool
 
     @classmethod
     def found(cls, database: Database, settings: Settings) -> Self:
         rules = from_store(RuleStore(database), "current")
         gated, now = Runs(database).gated(), datetime.now(UTC)
-        return cls(rules, gated, load(database), now, settings.lake_retention)
+        return cls(rules, gated, load(database), now, settings.lake_retention, is_behind(database))
 
     @property
     def groups(self) -> dict[tuple[Scope, Window], list[Policy]]:
@@ -67,7 +69,7 @@ class Work:
             closed = self._closed_since(window)
             if waits and closed and closed[0] <= epoch_ms(self.done.batch_seen_at or self.now):
                 return "A window has closed."
-        return None
+        return "The latest traffic is not counted yet." if self.rollup_is_behind else None
 
     @property
     def finished(self) -> Progress:

@@ -1,0 +1,103 @@
+import json
+
+from crawlwall.detection import signs
+from tests.detection.reference import FIREFOX
+from tests.rows import request, requests_frame
+
+CHROME = (
+    "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) "
+    "Chrome/131.0.0.0 Safari/537.36"
+)
+SAFARI = (
+    "Mozilla/5.0 (iPhone; CPU iPhone OS 15_8 like Mac OS X) AppleWebKit/605.1.15 "
+    "(KHTML, like Gecko) Version/15.6 Mobile/15E148 Safari/604.1"
+)
+
+
+def check(spark, sign, yes, no):
+    cases = [request(line=n, **values) for n, values in enumerate(yes + no)]
+    shown = requests_frame(spark, cases).orderBy("line").select(sign).collect()
+    assert [case for case, (holds,) in zip(yes + no, shown, strict=True) if holds] == yes
+    assert None not in {holds for (holds,) in shown}
+
+
+def sent(agent, **headers):
+    named = {name.replace("_", "-"): value for name, value in headers.items()}
+    return {"user_agent": agent, "browser_headers": json.dumps(named, separators=(",", ":"))}
+
+
+def test_what_is_a_page(spark):
+    yes = [
+        *({"path": path} for path in ("/", "/rapid/7", "/feedback", "/covers-of-1999", "/a.pdf")),
+        {"status": 304},
+        {"status": 404},
+        {"method": None, "status": None},
+        {"response_type": "text/html; charset=utf-8"},
+    ]
+    no = [
+        *(
+            {"path": p}
+            for p in ("/api/7", "/v2/items", "/blog/feed/", "/cover/152", "/a.json", None)
+        ),
+        {"target": "/item/7?_rsc=1a2b"},
+        {"method": "POST"},
+        {"status": 301},
+        {"filtered": True},
+        {"response_type": "application/json"},
+        sent(CHROME, sec_purpose="prefetch"),
+    ]
+    check(spark, signs.looks_like_a_page(), yes, no)
+
+
+def test_browsers_that_cannot_exist(spark):
+    odd = (
+        "Mozilla/5.0",
+        "Mozilla/5.0 (Windows NT 10.0) Chrome/120.0",
+        "Mozilla/5.0 (X11) Firefox/128.0",
+        "Mozilla/4.0 (compatible; MSIE 6.0; Windows NT 10.0)",
+        f"{CHROME} Firefox/128.0",
+        CHROME.replace("5.0", "4.0", 1),
+    )
+    real = (CHROME, SAFARI, FIREFOX, "Mozilla/4.0 (compatible; MSIE 6.0; Windows NT 5.1)", None)
+    yes = [
+        *({"user_agent": agent} for agent in odd),
+        {"user_agent": CHROME, "protocol": "HTTP/1.0"},
+        {"user_agent": CHROME, "method": "HEAD", "direct": True},
+    ]
+    no = [*({"user_agent": agent} for agent in real), {"user_agent": CHROME, "method": "HEAD"}]
+    check(spark, signs.is_impossible(), yes, no)
+
+
+def test_headers_that_do_not_fit_the_browser(spark):
+    plain = {"accept_language": "en"}
+    secure = plain | {"scheme": "https", "sec_fetch_mode": "navigate"}
+    yes = [
+        sent(CHROME, accept="*/*"),
+        sent(CHROME, accept='"accept-language":'),
+        sent(CHROME, **plain, scheme="https"),
+        sent(CHROME, **secure, sec_ch_ua='"Not_A Brand";v="8", "Chromium";v="120"'),
+        sent(FIREFOX, **secure, sec_ch_ua='"Chromium";v="131"'),
+    ]
+    no = [
+        {"user_agent": CHROME},
+        sent(CHROME, **plain),
+        sent(CHROME, **secure),
+        sent(CHROME, **secure, sec_ch_ua='"Not_A Brand";v="8", "Chromium";v="131"'),
+        sent(CHROME, upgrade="websocket", scheme="https"),
+        sent(SAFARI, **plain, scheme="https"),
+    ]
+    check(spark, signs.is_inconsistent(), yes, no)
+
+
+def test_a_trap_counts_unless_another_page_caused_the_request(spark):
+    own = {"trap": True, "host": "shop.example", "referer": "https://shop.example:8443/list"}
+    yes = [own, own | sent(CHROME, sec_fetch_dest="document"), {"trap": True, "direct": True}]
+    no = [
+        own | {"trap": False},
+        own | {"referer": "https://evil.example/shop.example"},
+        own | {"referer": "https://shop.example.evil.example/"},
+        own | sent(CHROME, sec_fetch_dest="image"),
+        own | sent(CHROME, sec_purpose="prefetch"),
+        {"trap": True, "direct": True} | sent(CHROME, sec_fetch_site="cross-site"),
+    ]
+    check(spark, signs.is_trapped(), yes, no)
