@@ -29,10 +29,11 @@ class Stops(NamedTuple):
 
 def crawlwall(log: Path, out: Path) -> Stops:
     """`scan` with its defaults, and without the settings of whoever runs this."""
-    command = [Path(sys.executable).with_name("crawlwall"), "scan", log, "--out", out, "--verdicts"]
+    program = Path(sys.executable).with_name("crawlwall")
     environment = {k: v for k, v in os.environ.items() if not k.startswith("CRAWLWALL_")}
     with tempfile.TemporaryDirectory(prefix="crawlwall-") as home:
-        _run(command, environment | {"CRAWLWALL_HOME": home})
+        environment["CRAWLWALL_HOME"] = home
+        _run([program, "scan", log, "--out", out, "--verdicts"], environment)
     return read_verdicts(out / "verdicts.csv")
 
 

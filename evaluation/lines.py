@@ -61,7 +61,7 @@ def parsed(texts: Iterable[str]) -> Iterator[Line]:
     for text in texts:
         if match := _COMBINED.match(text):
             client, time, request, status, size, referer, agent = match.groups()
-            method, target, *_ = *request.split(" "), ""
+            method, target = f"{request} ".split(" ")[:2]
             sent = int(size) if size.isdigit() else 0
             referer = "" if referer == "-" else referer
             yield Line(

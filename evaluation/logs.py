@@ -11,7 +11,7 @@ from evaluation.disguise import disguised
 from evaluation.labels import Label, Labelled, Role
 from evaluation.lines import read
 from evaluation.plant import planted
-from evaluation.simulated import simulated
+from evaluation.simulated import Deployment, simulated
 
 
 class Part(StrEnum):
@@ -21,7 +21,11 @@ class Part(StrEnum):
 
 REAL = {"blogs-2016": 2, "small-business": 1}
 """Each with how many times every campaign is planted in it."""
-SIMULATED = {"shop": iter, "shop-cdn": with_assets_on_a_cdn, "shop-no-referers": without_referers}
+SIMULATED: dict[str, Deployment] = {
+    "shop": iter,
+    "shop-cdn": with_assets_on_a_cdn,
+    "shop-no-referers": without_referers,
+}
 
 
 def real_log(data: Path, name: str) -> Path:

@@ -34,7 +34,8 @@ def planted(lines: Sequence[Line], agents: Agents, random: Random, rounds: int) 
     """The lines of every campaign, `rounds` times over. Its rounds differ in every habit."""
     graph = Graph(lines)
     addresses = Addresses(random, avoid={block_of(line.client) for line in lines})
-    requests, labels = [], {}
+    requests = []
+    labels: dict[str, Label] = {}
     for kind, campaign in CAMPAIGNS.items():
         habits = zip(
             _shuffled(list(Order), random),

@@ -10,6 +10,8 @@ from crawlwall_cli.simulator.visitors import KINDS
 from evaluation.labels import Label, Labelled, Role
 from evaluation.lines import rendered
 
+Deployment = Callable[[Iterable[Request]], Iterable[Request]]
+
 _HOURS = 72
 _SCALE = 4
 """Crawls and crowds are up to this many times their shortest."""
@@ -19,7 +21,7 @@ def simulated(
     random: Random,
     lines: int,
     fewest: int,
-    deployment: Callable[[Iterable[Request]], Iterable[Request]] = iter,
+    deployment: Deployment = iter,
 ) -> Labelled:
     """Each kind of person has its share of `lines` and at least `fewest`.
 
