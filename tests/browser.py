@@ -5,7 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-# Chromium itself must not call out, and no name but loopback's resolves.
+# Chromium itself must not call out, and no name but loopback's resolves. To a page, one that
+# ends in .test is plain http like any other site, without loopback's privileges.
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -13,7 +14,8 @@ QUIET = [
     "--disable-sync",
     "--no-pings",
     "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    "--host-resolver-rules=MAP *.test 127.0.0.1, "
+    "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
 
 

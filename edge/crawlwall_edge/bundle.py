@@ -14,12 +14,14 @@ from crawlwall.cleaning.personal_data import secret_name
 from crawlwall_edge.options import DEFAULT_EVENTS, BundleOptions, Handler
 from crawlwall_edge.redis_login import RedisLogin
 
-__all__ = ["INCLUDE", "OFF_SWITCH", "BundleOptions", "Handler", "write_bundle"]
+__all__ = ["INCLUDE", "OFF_SWITCH", "RETRY_SCRIPT", "BundleOptions", "Handler", "write_bundle"]
 
 INCLUDE = "crawlwall.conf"
 """The one file that a site includes, in its `http` block."""
 OFF_SWITCH = "off"
 """While a file of this name is in the bundle, nginx refuses nobody."""
+RETRY_SCRIPT = "crawlwall.js"
+"""For a site's pages to load, so that their scripts' calls get through a challenge."""
 
 _SHARDS = 32
 # An entry takes a slab of 128 or 256 bytes; the rest is for pages' headers and uneven shards.
@@ -44,7 +46,10 @@ def write_bundle(folder: Path, options: BundleOptions) -> None:
         texts["redis-ca.pem"] = redis.authority.read_text("utf-8")
     for module in (files("crawlwall_edge") / "lua" / "crawlwall").iterdir():
         texts[f"lua/crawlwall/{module.name}"] = module.read_text("utf-8")
+    if options.enforce:
+        texts |= _challenge_files()
     secrets = {
+        "pass_key": options.pass_key.get_secret_value() if options.enforce else None,
         "cookie_key": options.cookie_key.get_secret_value() if options.collect else None,
         "redis_password": redis and redis.password,
     }
@@ -54,6 +59,22 @@ def write_bundle(folder: Path, options: BundleOptions) -> None:
     _replace(folder / "secrets.json", json.dumps(_present(secrets)) + "\n", 0o600)
     for name, text in texts.items():
         _replace(folder / name, text, 0o644)
+
+
+def _challenge_files() -> dict[str, str]:
+    parts = {
+        part.name: part.read_text("utf-8")
+        for part in (files("crawlwall_edge") / "challenge").iterdir()
+    }
+
+    def script(name: str) -> str:
+        return f'(function () {{\n"use strict";\n\n{parts["solve.js"]}\n{parts[name]}}})();\n'
+
+    return {
+        "challenge.html": parts["page.html"],
+        "challenge.js": script("page.js"),
+        RETRY_SCRIPT: script("retry.js"),
+    }
 
 
 def _settings(options: BundleOptions, redis: RedisLogin | None) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What a web server's bundle can be told."""
 
 import hmac
+import secrets
 from datetime import timedelta
 from enum import StrEnum, auto
 from pathlib import Path
@@ -15,6 +16,8 @@ from crawlwall.model.rule_set import Token
 from crawlwall.settings import Settings
 
 DEFAULT_EVENTS = Path("/var/lib/crawlwall/events")
+
+_KEY_USES = {"cookie_key": b"crawlwall cookies", "pass_key": b"crawlwall passes"}
 
 
 class Handler(StrEnum):
@@ -47,6 +50,8 @@ ServerPath = Annotated[Path, AfterValidator(_usable)]
 
 class BundleOptions(Data):
     cookie_key: SecretStr
+    pass_key: SecretStr = Field(default_factory=lambda: SecretStr(secrets.token_hex(32)))
+    """Signs passes. Servers honour each other's only if they have the same."""
     redis_url: SecretStr | None = None
     """Without one, nginx only collects, and knows neither the rules' cookies nor exemptions."""
     collect: bool = True
@@ -74,9 +79,12 @@ class BundleOptions(Data):
 
     @classmethod
     def of(cls, settings: Settings, **choices: Any) -> Self:
-        """With this installation's Redis, and a cookie key that does not reveal the masking key."""
-        key = hmac.new(settings.key_for_masking(), b"crawlwall cookies", "sha256").hexdigest()
-        return cls(**{"cookie_key": key, "redis_url": settings.redis_address(), **choices})
+        """With this installation's Redis, and keys that do not reveal its masking key."""
+        keys = {
+            name: hmac.new(settings.key_for_masking(), use, "sha256").hexdigest()
+            for name, use in _KEY_USES.items()
+        }
+        return cls(**{**keys, "redis_url": settings.redis_address(), **choices})
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:

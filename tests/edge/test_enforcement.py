@@ -6,6 +6,7 @@ import time
 
 from benchmarks.nginx_process import eventually
 from crawlwall_edge.bundle import OFF_SWITCH
+from tests.edge.passes import BROWSER
 from tests.edge.redis_server import value
 
 CRAWLER, NEIGHBOUR, PERSON = "198.51.100.7", "198.51.100.8", "203.0.113.9"
@@ -16,10 +17,11 @@ def test_a_block_is_a_page_with_a_reference_that_nobody_caches(redis, start):
     redis.rebuild(BLOCKED)
     nginx = start(redis, server="expires 1d; error_page 403 =200 /index.html;")
 
-    reply = nginx.get(client=CRAWLER, method="POST", body="a=1")
+    form = BROWSER | {"Content-Type": "application/x-www-form-urlencoded"}
+    reply = nginx.get(client=CRAWLER, headers=form, method="POST", body="a=1")
 
     assert (reply.status, reply.headers.get_all("Cache-Control")) == (403, ["private, no-store"])
-    assert "7K2M-9QXD-4TBA" in reply.text
+    assert "<code>7K2M-9QXD-4TBA</code>" in reply.text
     assert nginx.get(client=NEIGHBOUR).status == 200
     assert [(event["action"], event.get("decision")) for event in nginx.events(2)] == [
         ("block", "7K2M-9QXD-4TBA"),
@@ -53,7 +55,7 @@ def test_throttles_and_challenges_say_when_to_return(redis, start):
         assert (reply.status, reply.headers["Cache-Control"]) == (429, "private, no-store")
         assert 400 < int(reply.headers["Retry-After"]) <= 600
         assert reply.headers.get_content_type() == "text/plain"
-    assert nginx.get(client=CRAWLER, headers={"Accept": "text/html"}).text.startswith("<!doctype")
+    assert nginx.get(client=CRAWLER, headers=BROWSER).text.startswith("<!doctype")
 
 
 def test_the_strongest_decision_on_this_site_wins_and_the_unknown_allows(redis, start):

@@ -43,7 +43,7 @@ def test_nginx_derives_the_keys(redis, start):
     def key_refused(nginx, case, by_reference):
         forwarded = {"X-Forwarded-For": case["forwarded"]} if case["forwarded"] else {}
         reply = nginx.get(client=case["peer"], headers=forwarded)
-        return reply.status == 403 and by_reference[reply.text.split("code>")[1].rstrip("</")]
+        return reply.status == 403 and by_reference[reply.text.split()[-1]]
 
     redis.rebuild()
     nginx = start(redis)

@@ -1,4 +1,4 @@
--- This worker's copy of what the rules say about sites, proxies, exemptions and cookies.
+-- This worker's copy of what the rules say about sites, proxies, filters, exemptions and cookies.
 
 local chores = require("crawlwall.chores")
 local cjson = require("cjson")
@@ -32,9 +32,13 @@ local function compile(given, pause)
         proxies = proxies[1] and ranges.new(proxies, pause),
         shielded = ranges.new(given.shielded, pause),
         cookies = cookie_names(given.cookies),
+        filters = {},
         exemptions = {},
         secret_headers = {},
     }
+    for place, entry in ipairs(given.filters or {}) do
+        config.filters[place] = { field = entry.field, pattern = paths.pattern(entry.pattern) }
+    end
     for _, entry in ipairs(given.exemptions or {}) do
         local exemption = {
             ranges = entry.ranges and ranges.new(entry.ranges, pause),

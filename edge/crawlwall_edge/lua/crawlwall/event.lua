@@ -4,7 +4,9 @@ local client = require("crawlwall.client")
 local config = require("crawlwall.config")
 local credentials = require("crawlwall.credentials")
 local exemptions = require("crawlwall.exemptions")
+local outcome = require("crawlwall.outcome")
 local paths = require("crawlwall.paths")
+local recorded = require("crawlwall.headers")
 local settings = require("crawlwall.settings")
 local system = require("crawlwall.system")
 local text = require("crawlwall.text")
@@ -12,16 +14,16 @@ local writer = require("crawlwall.writer")
 
 local find, floor, json, sub, var = string.find, math.floor, text.json, string.sub, ngx.var
 
--- In bytes of JSON. With the fixed parts they come to less than 62,000. A target of nginx's usual
+-- In bytes of JSON. With the fixed parts they come to less than 63,000. A target of nginx's usual
 -- 8 KB is never cut, since its end decides which page it names.
-local SHORT, AGENT, COOKIES, REFERER = 256, 2048, 2048, 4096
-local FORWARDED, BODY, TARGET = 9000, 12288, 25000
+local SHORT, COOKIES, FORWARDED, BODY, TARGET = 256, 2048, 9000, 12288, 25000
 local MAX_BODY_BYTES = 16384
 
 local BROWSER_HEADERS = {
     "accept", "accept-language", "accept-encoding", "sec-fetch-site", "sec-fetch-mode",
     "sec-fetch-dest", "sec-fetch-user", "sec-ch-ua", "sec-ch-ua-mobile", "sec-ch-ua-platform",
     "sec-purpose", "upgrade-insecure-requests", "x-requested-with", "cache-control",
+    "priority", "upgrade",
 }
 local body_patterns = {}
 for place, pattern in ipairs(settings.body_paths) do
@@ -40,20 +42,12 @@ local function put(key, value, limit)
 end
 
 local short = text.remembered(function(value) return (json(value, SHORT)) end)
-local agent = text.remembered(function(value) return (json(value, AGENT)) end)
-local page = text.remembered(function(url)
-    return (json(credentials.url(sub(url, 1, REFERER * 2)), REFERER))
-end)
+local agent, page, header = recorded.agent, recorded.referer, recorded.joined
 
 local function put_common(key, value, spelled)
     if value and value ~= "" then
         line:put(key, spelled(value), '"')
     end
-end
-
-local function header(headers, name, separator)
-    local value = rawget(headers, name)
-    return type(value) == "table" and table.concat(value, separator or ", ") or value
 end
 
 -- From the request line, since error_page changes $request_method.
@@ -104,6 +98,11 @@ local function put_browser_headers(headers)
             opening = ","
         end
     end
+    -- Browsers send the sec-* headers only over https.
+    if var.https == "on" or rawget(headers, "x-forwarded-proto") == "https" then
+        line:put(opening, '"scheme":"https"')
+        opening = ","
+    end
     -- An empty object says that none was sent, which is evidence too.
     line:put(opening == "," and "}" or ',"headers":{}')
 end
@@ -121,16 +120,19 @@ function M.record()
     local method, target = method_and_target()
     local content_type, referer = header(headers, "content-type"), header(headers, "referer")
     local cookie = rules.cookies[1] and header(headers, "cookie", "; ")
-    local refusal = settings.enforce and ngx.status >= 403 and ngx.ctx.crawlwall
+    local action, reference
+    if settings.enforce and rawget(headers, outcome.HEADER) then
+        action, reference = outcome.read(headers[outcome.HEADER])
+    end
 
     line:reset():putf(
         '{"crawlwall":1,"id":"%s%012x","time":%d,"server":"%s","site":"%s","status":%d,'
             .. '"bytes":%s,"duration_ms":%d,"action":"%s"',
         worker_id, requests, floor(now * 1000 + 0.5), server, short(label), ngx.status,
         var.body_bytes_sent, math.max(floor((now - ngx.req.start_time()) * 1000 + 0.5), 0),
-        refusal and refusal.action or "allow"
+        action or "allow"
     )
-    put(',"decision":"', refusal and refusal.reference, SHORT)
+    put(',"decision":"', reference, SHORT)
     line:put(',"peer":"', var.remote_addr, '"')
     put(',"forwarded":"', client.forwarded(rawget(headers, "x-forwarded-for")), FORWARDED)
     put_common(',"host":"', var.host, short)

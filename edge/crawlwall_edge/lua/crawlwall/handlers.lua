@@ -24,6 +24,7 @@ if settings.enforce then
     local switch = require("crawlwall.switch")
     local verdict = require("crawlwall.verdict")
     table.insert(everywhere, { 0.1, "the off switch", switch.refresh })
+    table.insert(everywhere, { 0.05, "looking for groups", require("crawlwall.store").refresh })
 
     function M.access()
         if switch.off then

@@ -4,10 +4,7 @@
 local folder = debug.getinfo(1, "S").source:match("^@(.*)/lua/crawlwall/load%.lua$")
 
 local function read_json(name)
-    local file = assert(io.open(folder .. "/" .. name))
-    local text = file:read("*a")
-    file:close()
-    return require("cjson").decode(text)
+    return require("cjson").decode(require("crawlwall.system").read(folder .. "/" .. name))
 end
 
 local function load_handlers()

@@ -26,15 +26,24 @@ local function resolved(path)
     return "/" .. table.concat(kept, "/")
 end
 
--- The path as the rules see it, and as nginx routes it. They differ when `;` hides a `..`.
--- With an escaped slash after a `;`, as in `/health;%2f..%2fsearch`, it has no reading at all.
+-- The path as the rules see it.
+function M.page(target)
+    local raw = match(target, "^[^?#]*")
+    local disguised = find(raw, "[%%;]") or find(raw, "/[/.]")
+    return disguised and resolved(text.decoded(without_parameters(raw))) or raw
+end
+
+-- The path as the rules see it, and as nginx routes it. Where servers disagree more, as on
+-- `/health;%2f..%2fsearch` and `/search/..;/health`, it has no reading at all.
 function M.readings(target)
     local raw = match(target, "^[^?#]*")
-    if not find(raw, "^/") or find(raw, "^;.*%%2[Ff]", find(raw, ";", 1, true) or 1) then
+    local twofold = find(raw, "^;.*%%2[Ff]", find(raw, ";", 1, true) or 1)
+        or find(raw, ".;", 1, true) or find(raw, "%%2[Ee];")
+    if twofold or not find(raw, "^/") then
         return {}
     end
     return {
-        text.valid(resolved(text.decoded(without_parameters(raw)))),
+        text.valid(M.page(raw)),
         text.valid(without_parameters(resolved(text.decoded(raw)))),
     }
 end

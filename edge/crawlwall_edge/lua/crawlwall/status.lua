@@ -14,6 +14,8 @@ return function()
         overflow = state:get("overflow") or 0,
         off = switch.off,
         dropped_events = health.counted("dropped_events"),
+        challenges_served = health.counted("challenges_served"),
+        challenges_passed = health.counted("challenges_passed"),
         errors = health.counted("errors"),
     }
 end

@@ -39,10 +39,21 @@ function M.hex(bytes)
     return (bytes:gsub(".", function(char) return ("%02x"):format(char:byte()) end))
 end
 
-function M.sha256(text)
+function M.digest(text)
     local digest = ffi.new("char[32]")
     C.crawlwall_sha256(text, #text, digest)
-    return M.hex(ffi.string(digest, 32))
+    return (ffi.string(digest, 32))
+end
+
+function M.sha256(text)
+    return M.hex(M.digest(text))
+end
+
+function M.read(path)
+    local file = assert(io.open(path))
+    local text = file:read("*a")
+    file:close()
+    return text
 end
 
 function M.random_hex(digits)

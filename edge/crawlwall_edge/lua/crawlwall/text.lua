@@ -21,7 +21,7 @@ for code = 0, 127 do
     end
 end
 
-local M = {}
+local M = { REPLACEMENT = REPLACEMENT }
 
 local function repaired(found)
     return found[1] and found[0] or REPLACEMENT
