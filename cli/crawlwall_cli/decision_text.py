@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pydantic import BaseModel
 
 from crawlwall.decisions.explain import Explained, Explanation
+from crawlwall.decisions.groups import is_group
 from crawlwall.model.decisions import Decision, State, on_site
 from crawlwall.model.durations import format_instant
-from crawlwall.model.text import printable
+from crawlwall.model.text import counted, printable
 from crawlwall_cli.terminal import say
 
 _NOT_ENFORCED = {
@@ -48,11 +49,18 @@ def say_decisions(decisions: Sequence[Decision], total: int) -> None:
 def say_explanation(explanation: Explanation) -> None:
     stopping = [f"{d.action} {on_site(d.site)}" for d in explanation.decisions if d.enforced]
     verdict = f"is stopped: {', '.join(dict.fromkeys(stopping))}" if stopping else "is not stopped"
-    say(f"{explanation.address} {verdict}.", "bold")
+    of_group = is_group(explanation.address)
+    say(f"{'The group ' * of_group}{explanation.address} {verdict}.", "bold")
     for protection in explanation.protections:
         say(f"It is {protection}.")
     if not explanation.decisions:
-        say("The ledger has no decision on it, or on a network that holds it.")
+        around = "" if of_group else ", or on a network that holds it"
+        say(f"The ledger has no decision on it{around}.")
+    if explanation.groups:
+        say(
+            f"Its requests may also fall under {counted(explanation.groups, 'stopped group')}. "
+            "To know, ask by the reference that it was shown."
+        )
     for decision in explanation.decisions:
         say()
         where = f"{decision.scope} {decision.key} {on_site(decision.site)}"
@@ -62,7 +70,11 @@ def say_explanation(explanation: Explanation) -> None:
 
 
 def _facts(decision: Explained) -> Iterator[tuple[str, str]]:
+    if decision.group:
+        yield "Group", decision.group
     yield "State", _state(decision)
+    if lift := decision.lifted_by:
+        yield "", f"{lift.author}: {lift.verb}{f' ({lift.why})' if lift.why else ''}"
     yield "Time", f"{format_instant(decision.decided_at)} to {format_instant(decision.until)}"
     if decision.repeats:
         yield "", f"lengthened, as this is its decision number {decision.repeats + 1} in a row"

@@ -28,7 +28,7 @@ Since = Annotated[
 Before = Annotated[str | None, typer.Option(help="Only those made before.")]
 
 _LOOKUP = typer.Argument(
-    metavar="ADDRESS|REFERENCE", help="A range too. Block pages show a reference."
+    metavar="ADDRESS|REFERENCE", help="A range or a group too. Refusals show a reference."
 )
 
 

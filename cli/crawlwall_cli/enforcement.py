@@ -11,7 +11,7 @@ from crawlwall.model.errors import CrawlwallError, UsageError
 from crawlwall.model.text import counted
 from crawlwall_cli import ledger_options as options
 from crawlwall_cli.ledger_options import Author, DryRun, Policies, Reason, Site, Yes
-from crawlwall_cli.terminal import say
+from crawlwall_cli.terminal import say, warn
 
 if TYPE_CHECKING:
     from crawlwall.decisions.store import LedgerStore
@@ -113,19 +113,21 @@ def export(
     ] = None,
 ) -> None:
     """Write the addresses that are stopped now, for servers without Lua."""
-    from crawlwall.decisions.export import as_cidr, as_geo, enforced_ranges, write_atomically
+    from crawlwall.decisions import export as lists
     from crawlwall.model.policies import Action
 
     if unknown := set(actions or []) - set(Action):
         raise UsageError(f"{min(unknown)!r} is not an action; there are {', '.join(Action)}")
     with options.opened() as ledger:
-        ranges = enforced_ranges(ledger, site, [Action(name) for name in actions or []])
+        ranges = lists.enforced_ranges(ledger, site, [Action(name) for name in actions or []])
+        if set(actions or Action) != {Action.BLOCK} and (n := lists.groups_left_out(ledger, site)):
+            warn(f"The list leaves out {counted(n, 'group')}: only nginx's Lua can tell those.")
         options.warn_if_unknown(ledger, site)
-    lines = as_geo(ranges) if layout is ListFormat.GEO else as_cidr(ranges)
+    lines = lists.as_geo(ranges) if layout is ListFormat.GEO else lists.as_cidr(ranges)
     if out is None:
         sys.stdout.writelines(lines)
     else:
-        write_atomically(out, lines)
+        lists.write_atomically(out, lines)
 
 
 def sync(
@@ -158,9 +160,8 @@ def _say_modes(ledger: "LedgerStore", site: str | None, policies: list[str]) -> 
 
     rows = [
         ("any other" if name == EVERY_SITE else name, policy, current)
-        for name, modes in mode_table(ledger, site).items()
+        for name, modes in mode_table(ledger, site, policies).items()
         for policy, current in modes.items()
-        if policy in (policies or [policy])
     ]
     say_table(("Site", "Policy", "Mode"), rows)
 

@@ -15,12 +15,18 @@ from crawlwall.decisions.rows import Selection, chunks, d, using
 from crawlwall.decisions.store import LedgerStore, Transaction, moment
 from crawlwall.decisions.tables import sites
 from crawlwall.model.decisions import State
+from crawlwall.model.findings import Finding
+from crawlwall.model.policies import Scope
 from crawlwall.model.text import counted
 from crawlwall.settings import Settings
 
 MEMORY = timedelta(minutes=15)
 """The count of stopped clients fades, so that at a steady rate it is the count of this long."""
 HELD = Selection(states=[State.HELD])
+CLIENTS_IN_A_NETWORK = 10
+"""When a finding does not say."""
+
+_SIGNS_OF_A_SWARM = {("surge", "above"), ("requests_per_100_clients", "below")}
 
 
 class Trip(NamedTuple):
@@ -43,6 +49,21 @@ def trips(ledger: LedgerStore) -> list[Trip]:
 def tripped(connection: Connection, now: datetime) -> list[Trip]:
     query = select(d.site, func.count()).where(HELD.at(now)).group_by(d.site)
     return [Trip(*row) for row in connection.execute(using(query, "by_state"))]
+
+
+def clients_of(finding: Finding) -> int:
+    """What a decision on this finding counts as.
+
+    A swarm is one crawler, however many addresses it has. Those in its group who behaved like
+    people are spared, but as many of their kind will come after them. A group that was found
+    without any sign of a swarm is taken for people.
+    """
+    if finding.scope is Scope.CLIENT:
+        return 1
+    signs = _SIGNS_OF_A_SWARM & {(hit.indicator, hit.comparison) for hit in finding.evidence}
+    if finding.scope is Scope.GROUP and signs:
+        return 1 + len(finding.spared)
+    return finding.clients or CLIENTS_IN_A_NETWORK
 
 
 def most_stopped(clients: int, settings: Settings) -> int:

@@ -20,8 +20,9 @@ def edge_config(
         "sites": rules.site_names,
         "prefixes": {str(ip): [bits for v, bits in lengths if v == ip] for ip in (4, 6)},
         "trusted_proxies": proxy_ranges(trusted_proxies),
-        "shielded": list(chain(*shields().values())),
+        "shielded": list(chain(*shields(rules).values())),
         "exemptions": [_exemption(entry) for entry in enabled(rules.exemptions)],
+        "filters": [{"field": f.field, "pattern": f.pattern} for f in enabled(rules.filters)],
         "cookies": list(dict.fromkeys((*rules.session_cookies, *rules.user_cookies))),
     }
     return json.dumps(_filled(config), separators=(",", ":"))

@@ -20,6 +20,8 @@ class Edge(BaseModel):
     off: bool = False
     dropped_events: int = 0
     errors: int = 0
+    challenges_served: int = 0
+    challenges_passed: int = 0
 
     @property
     def age_seconds(self) -> float:

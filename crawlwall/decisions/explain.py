@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from crawlwall.decisions import rows
+from crawlwall.decisions import groups, rows, sparing
 from crawlwall.decisions.keys import Target
 from crawlwall.decisions.protection import Protection
-from crawlwall.decisions.rows import Condition, Selection, d
+from crawlwall.decisions.rows import Selection, d
 from crawlwall.decisions.sites import site_named
 from crawlwall.decisions.store import LedgerStore, moment
 from crawlwall.decisions.tables import audit
 from crawlwall.model.base import Data
-from crawlwall.model.decisions import EVERY_SITE, Change, Decision, State
+from crawlwall.model.decisions import EVERY_SITE, Change, Decision, State, on_site
+from crawlwall.model.durations import format_instant
 from crawlwall.model.errors import CrawlwallError
 
 
@@ -24,14 +25,21 @@ class Explained(Decision):
     """nginx refuses the address because of it now."""
     overruled: str | None = None
     """Why the address is allowed in spite of it."""
+    group: str | None = None
+    """The requests that make up its group, in words."""
+    lifted_by: Change | None = None
+    """Only `why` looks it up."""
 
 
 class Explanation(Data):
     address: str
+    """Or a group's key."""
     stopped: bool
     protections: list[str]
     decisions: list[Explained]
     """The one asked for, those active on the address and its networks, then the last to end."""
+    groups: int = 0
+    """Enforced decisions on groups that the address's requests may fall under all the same."""
 
 
 class Listing(NamedTuple):
@@ -40,24 +48,39 @@ class Listing(NamedTuple):
 
 
 def why(ledger: LedgerStore, text: str, site: str | None = None, ended: int = 5) -> Explanation:
-    """From an address, a range or a reference, with at most so many `ended` decisions."""
+    """From an address, a range, a group or a reference, with at most so many `ended` decisions."""
     now = moment()
     with ledger.reading() as connection:
         in_force = ledger.in_force(connection)
         name = site_named(connection, in_force.rules, site)
         reference = rows.as_reference(text)
         asked = [by_reference(connection, reference)] if reference else []
-        target = Target.parse(asked[0].key if asked else text)
-        theirs, active = _touching(connection, target, name), Selection().at(now)
+        subject = asked[0].key if asked else text.strip()
+        sites = [] if name == EVERY_SITE else [name, EVERY_SITE]
+        keys, protections, in_groups = [subject], [], 0
+        if not groups.is_group(subject):
+            target = Target.parse(subject)
+            subject, keys = str(target), [target.key, *target.networks(rows.prefixes(connection))]
+            protections = list(_protections(in_force.protection, target, name, now))
+            if not protections:
+                protections, in_groups = _among_groups(connection, target.key, sites, now)
+        theirs = d.key.in_(keys) & d.site.in_(sites) if sites else d.key.in_(keys)
+        active = Selection().at(now)
         current = rows.newest(connection, theirs & active, None, "by_key")
         found = asked + [each for each in current if each not in asked]
         found += rows.newest(connection, theirs & ~active, 0 if asked else ended, "by_key")
-    explained = [_explained(each, target.cidr, name, in_force.protection, now) for each in found]
+        changes = audit.c.id.in_([each.change for each in found if each.state is State.LIFTED])
+        lifts = {row.id: row._asdict() for row in connection.execute(select(audit).where(changes))}
+    explained = [_explained(each, subject, name, in_force.protection, now) for each in found]
+    for place, each in enumerate(explained):
+        if each.state is State.LIFTED and each.change in lifts:
+            explained[place] = each.model_copy(update={"lifted_by": Change(**lifts[each.change])})
     return Explanation(
-        address=str(target),
+        address=subject,
         stopped=any(each.enforced for each in explained),
-        protections=list(_protections(in_force.protection, target, name, now)),
+        protections=protections,
         decisions=explained,
+        groups=in_groups,
     )
 
 
@@ -87,10 +110,19 @@ def by_reference(connection: Connection, reference: str) -> Decision:
     raise CrawlwallError(f"no decision has the reference {reference}; it may be past its retention")
 
 
-def _touching(connection: Connection, target: Target, site: str) -> Condition:
-    """Decisions on the target and on the networks that hold it, that apply to a site or any."""
-    keys = d.key.in_([target.key, *target.networks(rows.prefixes(connection))])
-    return keys if site == EVERY_SITE else keys & d.site.in_([site, EVERY_SITE])
+def _among_groups(
+    connection: Connection, key: str, sites: list[str], now: datetime
+) -> tuple[list[str], int]:
+    """Where a client is spared, in words, and how many groups are stopped elsewhere."""
+    periods = sparing.periods_of(connection, key, now)
+    spared = [
+        f"spared from decisions on groups {on_site(site)} until {format_instant(until)}, "
+        "as it behaved like a person"
+        for site, until in periods.items()
+        if site in (sites or [site])
+    ]
+    stopping = Selection([State.ENFORCED], sites).at(now) & d.site.not_in(periods)
+    return spared, len(rows.on_groups(connection, stopping))
 
 
 def _explained(
@@ -103,6 +135,7 @@ def _explained(
         active=active,
         enforced=active and decision.state is State.ENFORCED and not cover,
         overruled=cover.why if cover and active else None,
+        group=groups.described(decision),
     )
 
 

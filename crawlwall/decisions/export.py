@@ -9,13 +9,14 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from crawlwall.decisions import rows
 from crawlwall.decisions.rows import Selection, d
-from crawlwall.decisions.sites import site_named
+from crawlwall.decisions.sites import only, site_named
 from crawlwall.decisions.spans import Span, Spans, cidrs, span_of
 from crawlwall.decisions.store import LedgerStore, moment
 from crawlwall.model.decisions import EVERY_SITE, State
 from crawlwall.model.errors import UsageError
-from crawlwall.model.policies import Action
+from crawlwall.model.policies import Action, Scope
 from crawlwall.model.rule_set import enabled
 
 
@@ -31,7 +32,7 @@ def enforced_ranges(
         decided: defaultdict[str, list[Span]] = defaultdict(list)
         sites = set()
         for its_site, key, action in connection.execute(
-            select(d.site, d.key, d.action).where(selection.at(now))
+            select(d.site, d.key, d.action).where(selection.at(now), d.scope != Scope.GROUP.value)
         ):
             sites.add(its_site)
             decided[action].append(span_of(key))
@@ -47,6 +48,13 @@ def enforced_ranges(
         ranges[action] = Spans(taken.cut_from(decided[action]))
         taken = Spans(chain(taken, ranges[action]))
     return {action: spans for action, spans in ranges.items() if action in (actions or Action)}
+
+
+def groups_left_out(ledger: LedgerStore, site: str | None = None) -> int:
+    """A group has no addresses to list."""
+    enforced = Selection([State.ENFORCED], only(ledger, site)).at(moment())
+    with ledger.reading() as connection:
+        return len(rows.on_groups(connection, enforced))
 
 
 def as_geo(ranges: dict[Action, Spans]) -> Iterator[str]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from crawlwall.decisions.groups import is_group
 from crawlwall.model.addresses import canonical_range
 from crawlwall.model.errors import UsageError
 from crawlwall.model.policies import Scope
@@ -23,6 +24,11 @@ class Target(NamedTuple):
     def parse(cls, text: str) -> "Target":
         """Takes an address as logs write it, too: with brackets, a port or a zone."""
         text = text.strip()
+        if is_group(text):
+            raise UsageError(
+                f"{text} is a group, not an address. People may share it, so it cannot be blocked "
+                "or allowed; `crawlwall unblock` lifts its decision"
+            )
         if decorated := _DECORATED.fullmatch(text):
             text = "".join(decorated.groups(""))
         try:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
 
-from crawlwall.decisions import breaker, rows
+from crawlwall.decisions import breaker, groups, rows, sparing
 from crawlwall.decisions.choice import (
     LONGEST_LIVE_WINDOW_MS,
     QUIET_MS,
@@ -19,6 +19,7 @@ from crawlwall.decisions.choice import (
 from crawlwall.decisions.modes import Modes
 from crawlwall.decisions.rows import d
 from crawlwall.decisions.sites import is_site
+from crawlwall.decisions.spans import is_address
 from crawlwall.decisions.standing import standing
 from crawlwall.decisions.store import InForce, LedgerStore, Transaction, moment
 from crawlwall.model.decisions import EVERY_SITE, Automatic, Decision, Key, Mode, State
@@ -35,8 +36,6 @@ FRESH_LIVE = timedelta(minutes=5)
 """Long enough for the live job to restart and catch up."""
 FRESH_SCHEDULED = timedelta(minutes=30)
 """Or a quarter of the window, if that is longer: several runs may fail."""
-CLIENTS_IN_A_NETWORK = 10
-"""For the breaker, when a finding does not say."""
 
 _STATES = list(State)
 _RANKS = {state.value: rank for rank, state in enumerate(State)}
@@ -69,18 +68,21 @@ class Ledger(LedgerStore):
             stopping: Counter[str] = Counter()
             for finding, sentence in (chosen := batch.chosen()):
                 if _STATES[sentence.rank] is State.ENFORCED:
-                    stopping[finding.site] += _clients_of(finding)
+                    stopping[finding.site] += breaker.clients_of(finding)
             seen = {site: count for site, count in clients.items() if is_site(site)}
             if excess := breaker.count_in(transaction, origin, seen, stopping, self.settings):
                 batch.states.tripped |= excess.keys()
                 chosen = batch.chosen()
             made = [batch.decision(*pair, origin, rules.stamp) for pair in chosen]
             rows.insert(transaction.connection, made)
+            spared = sparing.write(transaction, _sightings(offered))
             if excess:
                 transaction.audit("trip", f"would have stopped {'; '.join(excess.values())}")
             elif made:
                 what = f"{counted(len(made), 'decision')} under {rules.stamp}"
                 transaction.audit("decide", what, routine=True)
+            elif spared:
+                transaction.audit("spare", counted(spared, "client"), routine=True)
         return made
 
     def spent(self, keys: Collection[Key], rules: Stamped) -> dict[Key, datetime]:
@@ -136,11 +138,14 @@ class _Past:
         for key in keys:
             asked[key[2]].append(key)
         columns = (d.site, d.scope, d.state, d.until, d.repeats, d.policy, d.window_start)
-        query = rows.using(select(d.key.label("key"), *columns), "by_key").where(d.until > since)
+        query = rows.using(select(d.key.label("key"), *columns), "by_key")
+        query = query.where(d.until > since - groups.REST)
         for texts in rows.chunks(asked):
             for row in connection.execute(query.where(d.key.in_(texts))):
                 strikes = row.repeats + 1 if row.policy and row.state != State.LIFTED else 0
-                sentence = Sentence(epoch_ms(row.until), _RANKS[row.state], strikes)
+                rests = row.scope == Scope.GROUP and row.state == State.LIFTED
+                until = row.until + groups.REST if rests else row.until
+                sentence = Sentence(epoch_ms(until), _RANKS[row.state], strikes)
                 for key in asked[row.key]:
                     if row.site in (key[0], EVERY_SITE) and row.scope == key[1]:
                         self.sentences[key].append(sentence)
@@ -215,17 +220,17 @@ def _counts(finding: Finding, in_force: InForce, now: datetime) -> bool:
     oldest = now - fresh_for(finding.window_end - finding.window_start)
     if not oldest <= finding.found_at <= now + CLOCK_SKEW or not is_site(finding.site):
         return False
-    try:
-        return not in_force.protection.cover(finding.key, finding.site, now)
-    except (OSError, ValueError):  # A host name.
-        return False
+    if finding.scope is Scope.GROUP:
+        return groups.is_group(finding.key)
+    return is_address(finding.key) and not in_force.protection.cover(finding.key, finding.site, now)
+
+
+def _sightings(offered: Mapping[Key, list[Finding]]) -> sparing.Sightings:
+    findings = sorted((f for some in offered.values() for f in some), key=lambda f: f.found_at)
+    return {(finding.site, key): finding.found_at for finding in findings for key in finding.spared}
 
 
 def fresh_for(window: timedelta) -> timedelta:
     """For how long after it was found a finding in such a window can lead to a decision."""
     live = millis(window) <= LONGEST_LIVE_WINDOW_MS
     return FRESH_LIVE if live else max(FRESH_SCHEDULED, window / 4)
-
-
-def _clients_of(finding: Finding) -> int:
-    return 1 if finding.scope is Scope.CLIENT else finding.clients or CLIENTS_IN_A_NETWORK

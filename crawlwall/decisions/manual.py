@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from sqlalchemy import Connection, select
 
 from crawlwall.decisions import explain, rows
+from crawlwall.decisions.groups import is_group
 from crawlwall.decisions.keys import Target
 from crawlwall.decisions.rows import Selection, d
 from crawlwall.decisions.sites import only, site_named
@@ -91,7 +92,7 @@ def block(
 
 
 def unblock(ledger: LedgerStore, text: str, site: str | None, author: str, why: str) -> Unblocked:
-    """Lift all decisions on an address or within a range, or the one with a reference."""
+    """Lift all decisions on an address, a group or within a range, or the one with a reference."""
     with ledger.writing(author, why) as transaction:
         connection = transaction.connection
         name = site_named(connection, ledger.in_force(connection).rules, site)
@@ -105,6 +106,9 @@ def unblock(ledger: LedgerStore, text: str, site: str | None, author: str, why: 
                 sites = [] if site == EVERY_SITE else [decision.site]
                 waiting = Selection([State.OBSERVED, State.HELD], sites).at(transaction.now)
                 count += transaction.lift(waiting & (d.key == decision.key))
+        elif is_group(text.strip()):
+            what = f"{text.strip()} {on_site(name)}"
+            count = transaction.lift(active & (d.key == text.strip()))
         else:
             target = Target.parse(text)
             what, ids = f"{target.key} {on_site(name)}", _within(connection, target, active)
@@ -201,5 +205,6 @@ def _within(connection: Connection, target: Target, active: rows.Condition) -> l
         parts = target.key.split(separator)[: min(target.network.prefixlen // bits, 3)]
         near = d.key.startswith(separator.join(parts).partition("::")[0].rstrip(":"))
     inside = Spans([span_of(target.key)])
-    found = connection.execute(rows.using(select(d.id, d.key).where(near, active), "by_key"))
+    query = select(d.id, d.key).where(near, active, d.scope != Scope.GROUP.value)
+    found = connection.execute(rows.using(query, "by_key"))
     return [number for number, key in found if inside.covers(span_of(key))]

@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Metric, start_http_server
 from prometheus_client.registry import Collector
 from pydantic import ValidationError
 
-from crawlwall.decisions import breaker, rows
+from crawlwall.decisions import breaker, rows, sparing
 from crawlwall.decisions.edges import edges
 from crawlwall.decisions.store import LedgerStore, moment
 from crawlwall.decisions.sync import Sync
@@ -20,10 +20,12 @@ from crawlwall.settings import LOOPBACK
 
 _OF_EDGES = {
     "sync_age_seconds": ("age_seconds", "Since this nginx last synced"),
-    "entries": ("entries", "Decisions that it holds"),
+    "entries": ("entries", "Decisions and spared clients that it holds"),
     "overflow": ("overflow", "Decisions that did not fit in its memory"),
     "dropped_events": ("dropped_events", "Events that it could not write"),
     "errors": ("errors", "Errors in its Lua"),
+    "challenges_served": ("challenges_served", "Challenge pages that it sent"),
+    "challenges_passed": ("challenges_passed", "Different passes that it was shown"),
     "off": ("off", "Its local switch is off"),
 }
 
@@ -68,8 +70,10 @@ class Metrics(Collector):
             version = self._ledger.in_force(connection).version
             active = rows.counts(connection, rows.Selection(), now)
             trips = breaker.tripped(connection, now)
+            spared = sparing.count(connection, now)
         yield _gauge("rule_version", "The rule store's current version", version.number)
         yield _gauge("decisions", "Active decisions", active, "state")
+        yield _gauge("spared_clients", "Clients that no group's decision touches", spared, "site")
         yield _gauge("breaker_tripped", "Sites on which the breaker is tripped", len(trips))
         yield _gauge("breaker_held", "Decisions that it holds back", dict(trips), "site")
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
+from crawlwall.decisions.groups import is_group
 from crawlwall.decisions.spans import Span, Spans, span_of
 from crawlwall.logs import known_ranges
 from crawlwall.model.durations import format_instant
@@ -24,8 +25,9 @@ class Cover(NamedTuple):
         return site in (entry.sites or [site]) and not (entry.expires and entry.expires <= now)
 
 
-def shields() -> dict[str, Sequence[str]]:
-    cdns, engines = known_ranges.cdn_ranges(), known_ranges.search_engine_ranges()
+def shields(rules: RuleSet) -> dict[str, Sequence[str]]:
+    cdns = known_ranges.cdn_ranges()
+    engines = known_ranges.search_engine_ranges(rules.crawler_ranges)
     return {
         "a private address": known_ranges.PRIVATE,
         **{f"an address of the CDN {name}": ranges for name, ranges in cdns.items()},
@@ -35,7 +37,7 @@ def shields() -> dict[str, Sequence[str]]:
 
 class Protection:
     def __init__(self, rules: RuleSet, trusted_proxies: Sequence[str]) -> None:
-        shielded = shields() | {"a trusted proxy": known_ranges.proxy_ranges(trusted_proxies)}
+        shielded = shields(rules) | {"a trusted proxy": known_ranges.proxy_ranges(trusted_proxies)}
         self._covers = [Cover(why, Spans(map(span_of, cidrs))) for why, cidrs in shielded.items()]
         self._covers += [
             Cover(_described(entry), Spans(map(span_of, entry.ranges)), entry)
@@ -45,7 +47,12 @@ class Protection:
         self._anywhere = Spans(chain.from_iterable(cover.spans for cover in self._covers))
 
     def covering(self, cidr: str) -> Iterator[Cover]:
-        """Those that take in the whole of an address or range, on some site at some time."""
+        """Those that take in the whole of an address or range, on some site at some time.
+
+        None takes in a group, whose clients nginx checks one by one.
+        """
+        if is_group(cidr):
+            return
         span = span_of(cidr)
         if self._anywhere.covers(span):
             yield from (cover for cover in self._covers if cover.spans.covers(span))

@@ -1,4 +1,4 @@
-"""The enforced decisions in Redis, as a copy that any process can bring up to date.
+"""Enforced decisions and spared clients in Redis: a copy that any process can bring up to date.
 
 Redis holds a mark that says how far into the ledger's changes it is. A writer reads the mark, then
 the ledger, and its page is applied together with the next mark only if the mark is still the same.
@@ -6,15 +6,13 @@ So a crash, a race or an old dump can leave Redis behind, but never ahead of its
 """
 
 import secrets
-from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from redis import Redis
-from sqlalchemy import BigInteger, Connection, case, func, literal_column, select, text
+from sqlalchemy import Connection, func, select
 
-from crawlwall.decisions.rows import Condition, Selection, after, d, using
+from crawlwall.decisions.entries import LAST_ID, SOURCES, Place
 from crawlwall.decisions.tables import audit
-from crawlwall.model.decisions import State
 from crawlwall.rules.redis_client import asking
 from crawlwall.rules.store.database import Database
 
@@ -22,13 +20,8 @@ PREFIX = "crawlwall:1:"
 MARK, CHANGES, EPOCH, CONFIG, DIGEST, EDGES = (
     PREFIX + name for name in ("mark", "changes", "epoch", "config", "config-digest", "edges")
 )
-PAGE = 10_000
-"""Redis answers nobody else for the 30 ms that a page takes."""
 
 _BUILDING = "building"
-_LAST_ID = 2**62
-_ENFORCED = Selection(states=[State.ENFORCED])
-_UNTIL_MS = literal_column("TIMESTAMPDIFF(MICROSECOND, '1970-01-01', until) DIV 1000", BigInteger)
 
 
 def _script(body: str) -> str:
@@ -81,13 +74,6 @@ _SEAL = _script("""
 """)
 
 
-class _Place(NamedTuple):
-    """In the order of changes."""
-
-    change: int
-    id: int
-
-
 class RedisCopy:
     def __init__(self, database: Database, redis: Redis) -> None:
         self._database, self._redis = database, redis
@@ -108,7 +94,10 @@ class RedisCopy:
                 with self._database.connect() as connection:
                     place = _place(connection, mark)
                     if place is None:
-                        if not thorough and _page_end(connection, _enforced_now(), d.until):
+                        if not thorough and any(
+                            each.page_end(connection, each.in_force(), each.table.c.until)
+                            for each in SOURCES
+                        ):
                             return False
                         self._rebuild(connection, mark, server)
                     elif not self._advance(connection, mark, place, server):
@@ -117,17 +106,19 @@ class RedisCopy:
                 self._run(_SEAL, mark, secrets.token_hex(8))
             return True
 
-    def _advance(self, connection: Connection, mark: str, place: _Place, server: str) -> bool:
+    def _advance(self, connection: Connection, mark: str, place: Place, server: str) -> bool:
         """Apply the next page of changes. False if there is nothing to do."""
-        unseen = after(d.change, *place)
         restarted = server not in mark
-        last = select(d.change, d.id).order_by(d.change.desc(), d.id.desc()).limit(1)
-        newest = _Place(*connection.execute(last).first() or place)
-        if newest <= place and not restarted:
+        end = max(place, *(source.newest(connection) or place for source in SOURCES))
+        if end == place and not restarted:
             return False
-        end = _Place(*_page_end(connection, unseen, d.change) or max(newest, place))
-        action = case((_enforced_now(), d.action), else_="-")
-        lines = _lines(connection, unseen & ~after(d.change, *end), action, "by_change")
+        for source in SOURCES:
+            if last := source.page_end(connection, source.beyond(place), source.table.c.change):
+                end = min(end, Place(last[0], last[1] + source.shift))
+        lines = "\n".join(
+            each.lines(connection, each.beyond(place) & ~each.beyond(end), each.table.c.change)
+            for each in SOURCES
+        )
         self._run(_APPLY, mark, _mark(end, server), lines, "restarted" * restarted)
         return True
 
@@ -138,49 +129,23 @@ class RedisCopy:
         cursor = self._run(_CLEAR, mark, claim, 0)
         while cursor and int(cursor):
             cursor = self._run(_CLEAR, claim, claim, cursor)
-        left = enforced = _enforced_now()
-        while end := _page_end(connection, left, d.until):
-            beyond = after(d.until, *end)
-            if not self._load(connection, claim, left & ~beyond):
-                return
-            left = enforced & beyond
-        if self._load(connection, claim, left):
-            self._run(_APPLY, claim, _mark(_Place(head, _LAST_ID), server), "", "")
-
-    def _load(self, connection: Connection, claim: str, where: Condition) -> Any:
-        return self._run(_LOAD, claim, claim, _lines(connection, where, d.action, "by_state"))
+        pages = (page for source in SOURCES for page in source.pages_in_force(connection))
+        if all(self._run(_LOAD, claim, claim, page) for page in pages):
+            self._run(_APPLY, claim, _mark(Place(head, LAST_ID), server), "", "")
 
     def _run(self, script: str, *arguments: Any) -> Any:
         return self._redis.eval(script, 4, MARK, CHANGES, EPOCH, DIGEST, *arguments)
 
 
-def _enforced_now() -> Condition:
-    return _ENFORCED.at(datetime.now(UTC))
-
-
-def _mark(place: _Place, server: str) -> str:
+def _mark(place: Place, server: str) -> str:
     return f"{place.change} {place.id} {server} {secrets.token_hex(8)}"
 
 
-def _place(connection: Connection, mark: str) -> _Place | None:
+def _place(connection: Connection, mark: str) -> Place | None:
     """None unless the ledger made that change. One restored from a backup may not have."""
     try:
         change, number = map(int, mark.split()[:2])
     except ValueError:
         return None
     known = not change or connection.scalar(select(audit.c.id).where(audit.c.id == change))
-    return _Place(change, number) if known else None
-
-
-def _page_end(connection: Connection, where: Condition, order: Any) -> Any:
-    """The last row of a full page."""
-    query = select(order, d.id).where(where).order_by(order, d.id).offset(PAGE - 1).limit(1)
-    return connection.execute(using(query, "by_state" if order is d.until else "by_change")).first()
-
-
-def _lines(connection: Connection, where: Condition, action: Any, index: str) -> str:
-    """Joined by MySQL and split by Redis, since Python would take longer than both together."""
-    line = func.concat_ws(" ", d.site, d.scope, d.key, action, _UNTIL_MS, d.reference)
-    connection.execute(text("SET group_concat_max_len = 32000000"))
-    query = select(func.aggregate_strings(line, "\n")).where(where)
-    return connection.scalar(using(query, index)) or ""
+    return Place(change, number) if known else None

@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, select
+from sqlalchemy import Column, ColumnElement, Connection, Select, and_, func, or_, select
 
 from crawlwall.decisions.tables import decisions, evidence
 from crawlwall.model.decisions import Decision, Grounds, State
@@ -16,6 +16,8 @@ from crawlwall.model.durations import format_instant
 from crawlwall.model.policies import Scope
 
 UNLIFTED = tuple(state for state in State if state is not State.LIFTED)
+GROUP_PREFIX = "group"
+"""In place of a network's prefix, so that its index finds the few groups among a million rows."""
 
 # No letters that can be misread as digits, since people copy a reference by hand.
 _LETTERS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
@@ -95,7 +97,8 @@ def _row(number: int, decision: Decision) -> dict[str, Any]:
     row = {column.key: getattr(decision, column.key) for column in _IN_ROW}
     words = {name: row[name].value for name in ("scope", "action", "state")}
     prefix = f"{6 if ':' in decision.key else 4}/{decision.key.partition('/')[2]}"
-    return row | words | {"id": number, "prefix": prefix if row["scope"] is Scope.NETWORK else None}
+    by_scope = {Scope.NETWORK: prefix, Scope.GROUP: GROUP_PREFIX}
+    return row | words | {"id": number, "prefix": by_scope.get(decision.scope)}
 
 
 def load(connection: Connection, ids: Sequence[int]) -> list[Decision]:
@@ -118,6 +121,10 @@ def newest(
     return load(connection, connection.scalars(using(query, index)).all())
 
 
+def on_groups(connection: Connection, where: Condition) -> list[Decision]:
+    return newest(connection, where & (d.prefix == GROUP_PREFIX), None, "by_prefix")
+
+
 def counts(connection: Connection, selection: Selection, now: datetime) -> dict[State, int]:
     """A query for each state, which is quicker than grouping."""
     query = using(select(func.count()).select_from(decisions), "by_state")
@@ -127,9 +134,9 @@ def counts(connection: Connection, selection: Selection, now: datetime) -> dict[
     }
 
 
-def after(column: ColumnElement[Any], value: Any, number: int) -> Condition:
+def after(column: Column[Any], value: Any, number: int) -> Condition:
     """Beyond a place in the order of `column` and id, in a form that MariaDB seeks to."""
-    return or_(column > value, and_(column == value, d.id > number))
+    return or_(column > value, and_(column == value, column.table.c.id > number))
 
 
 def using(query: Query, index: str) -> Query:
@@ -142,5 +149,5 @@ def prefixes(connection: Connection, since: datetime | None = None) -> set[tuple
     return {
         (int(prefix[0]), int(prefix[2:]))
         for prefix, until in ends
-        if prefix and (since is None or until > since)
+        if prefix not in (None, GROUP_PREFIX) and (since is None or until > since)
     }

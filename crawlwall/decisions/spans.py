@@ -18,6 +18,14 @@ def span_of(cidr: str) -> Span:
     return first, first + (1 << bits - int(prefix or bits))
 
 
+def is_address(key: str) -> bool:
+    """Or a range. A key may also be a group, or a host name from a log."""
+    try:
+        return bool(span_of(key))
+    except (OSError, ValueError):
+        return False
+
+
 class Spans:
     def __init__(self, spans: Iterable[Span] = ()) -> None:
         self._starts: list[int] = []

@@ -42,16 +42,19 @@ class Preview:
     examples: list[Decision]
 
 
-def mode_table(ledger: LedgerStore, site: str | None = None) -> dict[str, dict[str, Mode]]:
+def mode_table(
+    ledger: LedgerStore, site: str | None = None, policies: Sequence[str] = ()
+) -> dict[str, dict[str, Mode]]:
     """By site and policy. The site `*` stands for all that are not listed."""
     named = only(ledger, site)
     with ledger.reading() as connection:
         rules, current = ledger.in_force(connection).rules, Modes(connection)
+        _check_policies(policies, [policy.name for policy in enabled(rules.policies)])
         return {
             name: {
                 policy.name: current.of(name, policy.name)
                 for policy in enabled(rules.policies)
-                if name in (policy.sites or [name])
+                if name in (policy.sites or [name]) and policy.name in (policies or [policy.name])
             }
             for name in named or [*sorted(known_sites(connection, rules)), EVERY_SITE]
         }

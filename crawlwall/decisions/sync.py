@@ -14,7 +14,7 @@ from crawlwall.decisions.edge_config import edge_config
 from crawlwall.decisions.edges import SYNC_KEY, edges
 from crawlwall.decisions.redis_copy import CONFIG, DIGEST, EDGES
 from crawlwall.decisions.store import LedgerStore, moment
-from crawlwall.decisions.tables import audit, decisions, sites
+from crawlwall.decisions.tables import audit, decisions, sites, spared
 from crawlwall.model.decisions import State
 from crawlwall.model.errors import CrawlwallError, UsageError
 from crawlwall.rules.redis_client import asking
@@ -99,11 +99,17 @@ def prune(ledger: LedgerStore, now: datetime) -> bool:
         # The newest change stays, since the mark in Redis names it.
         newest = connection.scalar(select(func.max(audit.c.id))) or 0
         past = audit.c.id < min(newest, int(cutoff.timestamp() * 1e6))
+        stale = {
+            decisions: old,
+            audit: past,
+            sites: sites.c.seen_at < cutoff,
+            spared: spared.c.until < cutoff,
+        }
         deleted = [
             connection.execute(
                 table.delete().where(where).with_dialect_options(mysql_limit=_PRUNED_AT_ONCE)
             ).rowcount
-            for table, where in ((decisions, old), (audit, past), (sites, sites.c.seen_at < cutoff))
+            for table, where in stale.items()
         ]
     with asking(ledger.redis) as redis:
         for name, edge in edges(redis).items():

@@ -37,6 +37,16 @@ decisions = Table(
 )
 evidence = Table("ledger_evidence", metadata, Column("id", BigInteger), Column("detail", String))
 """Apart, so that counting and changing many decisions reads few pages."""
+spared = Table(
+    "ledger_spared",
+    metadata,
+    Column("id", BigInteger, primary_key=True),
+    Column("site", String),
+    Column("client_key", String, key="key"),
+    Column("change_id", BigInteger, key="change"),
+    *_each(_Utc, "since", "until"),
+)
+"""A row is a period. Those of one client on one site do not overlap."""
 audit = Table(
     "ledger_audit",
     metadata,

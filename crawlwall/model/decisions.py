@@ -32,7 +32,7 @@ class State(StrEnum):
     """Its policy enforces, but the breaker holds it back."""
     ENFORCED = auto()
     LIFTED = auto()
-    """Ended early by a person, at `until`."""
+    """Ended early, at `until`."""
 
 
 class Grounds(Data):

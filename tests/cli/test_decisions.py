@@ -5,8 +5,20 @@ import sys
 
 import pytest
 
+from crawlwall.model.findings import Sample
 from crawlwall_cli import main
-from tests.decisions.desk import CRAWLER, OTHER, RULES, crowd, desk_at, finding, now
+from tests.decisions.desk import (
+    CRAWLER,
+    GROUP,
+    OTHER,
+    RULES,
+    WITH_GROUPS,
+    crowd,
+    desk_at,
+    finding,
+    now,
+    swarm,
+)
 
 
 class Keyboard(io.StringIO):
@@ -172,3 +184,25 @@ def test_the_commands_do_not_import_spark():
     modules = "crawlwall_cli.main, crawlwall.decisions.ledger, crawlwall.decisions.manual"
     code = f"import sys, {modules}, crawlwall.decisions.metrics; sys.exit('pyspark' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_group_is_listed_explained_left_out_of_a_list_and_lifted_by_its_reference(run, desk):
+    desk.publish(WITH_GROUPS)
+    desk.enforce()
+    (made,) = desk.record(swarm(samples=[Sample(time=now(), user_agent="Chrome\x1b[2J")]))
+
+    assert GROUP in run("decisions")
+    told = run(f"why {made.reference.lower()}")
+    assert f"The group {GROUP} is stopped: challenge on shop." in told
+    assert 'under /hotel/ with the user agent "Chrome\\x1b[2J", without a referer' in told
+    assert "may also fall under 1 stopped group" in run(f"why {CRAWLER}")
+    assert run("export") == "The list leaves out 1 group: only nginx's Lua can tell those.\n"
+    assert "is a group, not an address" in run(f"allow {GROUP}", status=2)
+    run(f"unblock {made.reference} --author bo --reason newsletter")
+    assert desk.entries() == {}
+    assert "bo: unblock (newsletter)" in run(f"why {GROUP}")
+
+
+def test_showing_the_modes_of_a_mistyped_policy_is_an_error(run):
+    assert "no policy 'fsat' is in force; there are: fast" in run("mode --policy fsat", status=2)
+    assert "mild" not in run("mode --policy fast")

@@ -14,6 +14,7 @@ from tests.rules.deployment import deployed
 from tests.rules.samples import rules_of
 
 CRAWLER, OTHER = "203.0.113.7", "198.51.100.9"
+GROUP = "9A3C01F2-5B7E11/hotel"
 MINUTE, HOUR = timedelta(minutes=1), timedelta(hours=1)
 
 _RULE = "rules: [{indicator: requests, above: 9}]"
@@ -24,6 +25,9 @@ policies:
   - {{name: mild, window: 1m, slide: 10s, action: throttle, duration: 2h, {_RULE}}}
   - {{name: slow, window: 1h, slide: 5m, action: challenge, duration: 4h, {_RULE}}}
   - {{name: swarm, scope: network, window: 1m, slide: 10s, action: challenge, {_RULE}}}
+"""
+WITH_GROUPS = f"""{RULES}
+  - {{name: alike, scope: group, window: 1m, slide: 10s, action: challenge, {_RULE}}}
 """
 
 
@@ -38,7 +42,7 @@ def finding(key=CRAWLER, policy="fast", site="shop", at=None, start=None, **more
     start = start or at - MINUTE / 2
     return Finding(
         site=site,
-        scope="network" if policy == "swarm" else "client",
+        scope={"swarm": "network", "alike": "group"}.get(policy, "client"),
         key=key,
         policy=policy,
         window_start=start,
@@ -51,6 +55,10 @@ def finding(key=CRAWLER, policy="fast", site="shop", at=None, start=None, **more
         ],
         **more,
     )
+
+
+def swarm(key=GROUP, **more):
+    return finding(key, "alike", **more)
 
 
 def crowd(count, first=0, **more):

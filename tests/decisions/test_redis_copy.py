@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from crawlwall.decisions import manual, redis_copy
+from crawlwall.decisions import entries, manual, redis_copy
 from crawlwall.decisions.ledger import Ledger
 from crawlwall.decisions.redis_copy import EPOCH, MARK
 from crawlwall.decisions.rows import Selection
@@ -15,7 +15,7 @@ from tests.services import running
 
 @pytest.fixture(autouse=True)
 def small_pages(monkeypatch):
-    monkeypatch.setattr(redis_copy, "PAGE", 4)
+    monkeypatch.setattr(entries, "PAGE", 4)
 
 
 def unblock(desk, key, ledger=None):

@@ -126,6 +126,7 @@ def test_two_syncs_outlive_outages_and_each_other_and_serve_metrics(tmp_path):
         assert desk.stopped() == {CRAWLER: "block"}
 
         said = {"synced_at": time.time() * 1000 - 60_000, "overflow": 2, "dropped_events": 3}
+        said |= {"challenges_served": 9, "challenges_passed": 4}
         desk.redis.hset(EDGES, mapping={'web"1\n': json.dumps(said), "broken": "{"})
         report(desk.redis, LiveStatus(reported_at=now(), rule_set="v2", lag_seconds=4.5))
         metrics = eventually(lambda: scrape(port))
@@ -138,6 +139,8 @@ def test_two_syncs_outlive_outages_and_each_other_and_serve_metrics(tmp_path):
             (("breaker_held", "shop"), 30),
             (("edge_overflow", 'web"1\n'), 2),
             (("edge_dropped_events", 'web"1\n'), 3),
+            (("edge_challenges_served", 'web"1\n'), 9),
+            (("edge_challenges_passed", 'web"1\n'), 4),
         }
         second.terminate()
         assert second.wait(30) == 0
