@@ -16,6 +16,7 @@ from crawlwall.lake.runs import open_runs
 from crawlwall.rules.files import Draft
 from crawlwall.rules.notices import VERSION_KEY
 from crawlwall.settings import LOOPBACK
+from tests.crawlers.publisher import SNAPSHOTS, answer, document, publishing
 from tests.dags.feeding import send
 from tests.dags.mailbox import mailbox
 from tests.dags.own_airflow import OwnAirflow
@@ -253,6 +254,21 @@ def test_airflow_answers_the_flag_on_schedule_and_publishes_or_fails_on_demand(o
     assert filter_names(site.current())[-2:] == ["flagged", "图片"]
     assert site.current().filters[-1].pattern == "/😀"
     assert (site.store.version().author, site.redis.get(VERSION_KEY)) == (own.user, "3")
+
+
+def test_ranges_are_fetched_only_once_that_is_turned_on(own):
+    name, newer = "crawlwall_range_refresh", (*SNAPSHOTS["bingbot"], "207.47.0.0/24")
+    own.pause(name, False)
+    [missed, *_] = eventually(lambda: time.sleep(1) or own.runs(name, "scheduled"), 300)
+    assert missed.ended().tasks == {"refresh": "skipped"}
+
+    with publishing() as publisher:
+        publisher.answers["bing"] = answer(document(newer))
+        on = {"refresh_ranges": True, "range_urls": {"bingbot": f"{publisher.url}/bing"}}
+        with settings_connection(own, extra=json.dumps(on)):
+            run = own.run(name, {})
+    assert run.state == "success", run.log("refresh")
+    assert [each.ranges for each in own.site.current().crawler_ranges] == [newer]
 
 
 @pytest.mark.long
