@@ -10,6 +10,7 @@ from crawlwall.cleaning.groups import group_key
 from crawlwall.cleaning.masking import Masker, may_identify, token
 from crawlwall.cleaning.paths import has_one_path, with_path
 from crawlwall.cleaning.personal_data import secret_name
+from crawlwall.logs.client import refreshed_shield
 from crawlwall.logs.parse import REQUEST_FIELDS, carried
 from crawlwall.model.addresses import Shield
 from crawlwall.model.lines import Outcome
@@ -109,7 +110,9 @@ def _described(requests: DataFrame, rules: RuleSet) -> DataFrame:
     detailed = F.col("_detailed")
     requests = listed.with_listings(requests, rules).withColumns(
         {
-            "shield": F.when(F.col("exempt"), Shield.EXEMPT.value).otherwise(F.col("shield")),
+            "shield": F.when(F.col("exempt"), Shield.EXEMPT.value).otherwise(
+                refreshed_shield(rules.crawler_ranges)
+            ),
             "critical": detailed & matching.any_match(rules.critical_pages),
             "trap": detailed & matching.any_match(rules.traps),
             "group_key": F.when(F.col("outcome") == Outcome.KEPT.value, group_key()),

@@ -41,7 +41,7 @@ def token(value: Column) -> Column:
 
 def may_identify(text: Column) -> Column:
     """False when it surely holds no e-mail address, and no phone or ID number."""
-    return text.contains("@") | text.contains("%") | text.rlike("[0-9][0-9][0-9][0-9].?[0-9]{4}")
+    return ~text.rlike(personal_data.ordinary("@%"))
 
 
 class Masker:
@@ -76,6 +76,7 @@ class Masker:
     def _suspect(self, text: Column) -> Column:
         """In a plain line, only a named secret can hide."""
         possible = ~F.col("plain") | text.contains("=") | text.contains('"') | text.contains(": ")
+        possible &= ~text.rlike(personal_data.ordinary())
         return possible & reduce(or_, map(text.rlike, self._suspicions))
 
 

@@ -93,6 +93,20 @@ def finder(cookies: Sequence[str]) -> tuple[str, str, str]:
     return pattern, kept, value
 
 
+def ordinary(marks: str = '@%\\=">:') -> str:
+    """A whole text of printable ASCII without these marks or a long number. A colon counts only
+    before a blank. Whatever `finder` finds has one of the default marks, or such a number.
+
+    Java reads a class that lists its characters, with a greedy `*`, in a third of a nanosecond
+    each. A search takes fifteen times as long, and so does a class with a range.
+    """
+    leading = "123456789"
+    others = [c for c in map(chr, range(32, 127)) if c not in marks + leading]
+    spaced = f"[0{leading} +-]"
+    short_number = f"[{leading}]{spaced}{{0,9}}+(?!{spaced})"
+    return rf"^(?:[{re.escape(''.join(others))}]*(?:{short_number}|:(?! )|\z))*+\z"
+
+
 def suspicions(cookies: Sequence[str]) -> list[str]:
     """Quick patterns. `finder` need not read a text unless one of them matches.
 

@@ -2,11 +2,12 @@ import hmac
 import re
 from urllib.parse import quote
 
+import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyspark.sql import functions as F
 
-from crawlwall.cleaning.personal_data import PLAINLY_UNMASKED
+from crawlwall.cleaning.personal_data import PLAINLY_UNMASKED, finder, ordinary
 from crawlwall.model.rule_set import RuleSet
 from tests.rows import COURSE, KEY, cleaned, cleaned_frame, column, combined, dicts, message
 
@@ -191,6 +192,25 @@ def test_no_visitor_can_write_what_the_gate_takes_for_unmasked(spark, random):
     assert dicts(marked.orderBy("line")) == unmarked
 
 
+@settings(max_examples=1)
+@given(st.randoms(use_true_random=True))
+def test_the_quick_screen_passes_browsers_and_nothing_that_the_full_search_would_mask(
+    spark, random
+):
+    pieces = [*PIECES, *["0", "138", "0013", "8000", " ", '"', "\\u0040", "://"] * 3]
+    spaced = [f"{start}138{s}0013{s}8000" for s in " +-" for start in ("", "0", "1 1 1 1 1 ")]
+    texts = ["".join(random.choices(pieces, k=random.randint(1, 7))) for _ in range(20_000)]
+    agent = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
+    frame = spark.createDataFrame(pa.table({"text": [agent, *spaced, *texts]}))
+
+    text = F.col("text")
+    passed = frame.where(text.rlike(ordinary())).withColumn("found", text.rlike(finder(())[0]))
+
+    rows = dicts(passed)
+    assert rows[0]["text"] == agent
+    assert [row["text"] for row in rows if row["found"]] == []
+
+
 def test_long_hostile_text_is_masked_without_overflowing(spark):
     size = 100_000
     fillers = (
@@ -209,6 +229,8 @@ def test_long_hostile_text_is_masked_without_overflowing(spark):
         "; a=",
         "=a",
         "pwd: ",
+        "1.",
+        "a:",
     )
     agents = [f"{filler * (size // len(filler))} {PHONE}" for filler in fillers]
 
