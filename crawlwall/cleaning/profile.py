@@ -37,13 +37,16 @@ def profile_sources(
     """Fill in each source's counts in one query, and count shielded requests by cause."""
     step = math.ceil(sum(source.lines for source in surveyed) / SAMPLED_LINES)
     profiles = {source.source: source.model_copy(deep=True) for source in surveyed}
-    shielded = _fill(profiles, _aggregates(lines, now, step))
+    shielded = _fill(profiles, aggregates(lines, now, step))
     return list(profiles.values()), dict(shielded.most_common())
 
 
 def profile_batch(lines: DataFrame, now: datetime) -> list[SourceProfile]:
     """For lines that nothing has counted beforehand."""
-    rows = _aggregates(lines, now, _BATCH_SAMPLE_STEP)
+    return batch_profiles(aggregates(lines, now))
+
+
+def batch_profiles(rows: Sequence[Row]) -> list[SourceProfile]:
     profiles = {row.source: SourceProfile(source=row.source, format="", lines=0) for row in rows}
     for row in rows:
         profiles[row.source].lines += row.lines
@@ -51,11 +54,19 @@ def profile_batch(lines: DataFrame, now: datetime) -> list[SourceProfile]:
     return list(profiles.values())
 
 
-def _aggregates(lines: DataFrame, now: datetime, sample_step: int) -> list[Row]:
+def aggregates(
+    lines: DataFrame,
+    now: datetime,
+    sample_step: int = _BATCH_SAMPLE_STEP,
+    by: Sequence[Column] = (),
+    also: Sequence[Column] = (),
+) -> list[Row]:
+    """A caller's own keys and figures can share the one pass over the lines."""
     time = F.col("time")
     sampled = F.col("line") % sample_step == 0
     text = F.concat_ws(" ", *FREE_TEXT, "session", "user", F.map_values("fields"))
-    rows = lines.groupBy("source", "outcome", "reason", "shield").agg(
+    rows = lines.groupBy("source", "outcome", "reason", "shield", *by).agg(
+        *also,
         F.count("*").alias("lines"),
         F.count_if(sampled).alias("sampled"),
         F.count_if(sampled & text.rlike(PLAINLY_UNMASKED)).alias("unmasked"),

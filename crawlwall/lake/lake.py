@@ -4,6 +4,7 @@ import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from pyspark.sql import functions as F
 from crawlwall.lake.catalog import CATALOG, NAMESPACE, catalog_conf, location
 from crawlwall.lake.properties import FORMAT_KEY, table_properties
 from crawlwall.lake.tables import FORMAT, Table
+from crawlwall.model.durations import epoch_ms
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.rules.store.store import prepare_store
 from crawlwall.settings import Settings
@@ -109,6 +111,12 @@ class Lake:
                 if _kind(error) != "CommitFailedException":
                     raise
         raise CrawlwallError(f"other writers keep changing the table {table.name}; try again")
+
+    def delete_unlisted_files(self, table: Table, before: datetime) -> None:
+        """Iceberg's SQL procedure for this refuses any time in the last day."""
+        actions = self._jvm.org.apache.iceberg.spark.actions.SparkActions
+        deleting = actions.get(self.spark._jsparkSession).deleteOrphanFiles(self._fresh(table))
+        deleting.olderThan(epoch_ms(before)).execute()
 
     def _fresh(self, table: Table) -> Any:
         loaded = self._iceberg(table)

@@ -42,7 +42,7 @@ class Gated(NamedTuple):
 
 class Runs:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self.database = database
 
     def named(self, name: str) -> list[Run]:
         """The attempts that were given this name, oldest first."""
@@ -59,7 +59,7 @@ class Runs:
 
     def gated(self, after: int = 0) -> Gated:
         """What may be used of the lake. `withheld` covers the batches after the given one."""
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             unjudged = select(func.min(runs.c.first_batch)).where(runs.c.passed.is_(None))
             waiting = connection.scalar(unjudged)
             through = waiting - 1 if waiting else self._last_batch(connection)
@@ -78,17 +78,17 @@ class Runs:
 
     def any_before(self, time: datetime) -> bool:
         earlier = select(runs.c.id).where(runs.c.started_at < time).limit(1)
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             return connection.scalar(earlier) is not None
 
     def last_batch(self) -> int:
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             return self._last_batch(connection)
 
     def position(self, topic: str) -> Position | None:
         """As of the last recorded batch. The lake's own may be further on."""
         last = select(runs.c.topic, runs.c.position).order_by(runs.c.last_batch.desc()).limit(1)
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             row = connection.execute(last).first()
         return Position(**row.position) if row and row.topic == topic else None
 
@@ -103,7 +103,7 @@ class Runs:
         received = of_run.scalar_subquery()
         newest = select(received).select_from(runs).where(before, received.is_not(None))
         newest = newest.order_by(runs.c.started_at.desc())
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             usual = connection.execute(
                 latest.order_by(runs.c.started_at.desc()).limit(_USUAL_RUNS + 1)
             ).all()
@@ -124,7 +124,7 @@ class Runs:
     def record(self, run: Run) -> None:
         """Unless it is recorded as far as this already. A run that has grown is judged anew."""
         row = _row(runs, run, messages=run.messages, quality=None, passed=None)
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             # This locks the row whether or not it is new.
             fresh = upsert(runs).values({**row, "last_batch": -1})
             connection.execute(fresh.on_duplicate_key_update(id=run.id))
@@ -146,21 +146,21 @@ class Runs:
         """Unless the run has grown since it was read."""
         withheld = [source.source for source in run.sources if quality.withholds(source.source)]
         verdict = {"quality": quality.model_dump(mode="json"), "passed": quality.passed}
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             if connection.execute(update(runs).where(_unchanged(run)).values(verdict)).rowcount:
                 of_run = update(sources).where(sources.c.run == run.id)
                 connection.execute(of_run.values(withheld=sources.c.source.in_(withheld)))
             connection.commit()
 
     def routed(self, run: Run) -> None:
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             connection.execute(update(runs).where(_unchanged(run)).values(unrouted=False))
             connection.commit()
 
     def expire(self, before: datetime) -> int:
         """The last batch's run stays, since batches are numbered on from it."""
         removed = 0
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             last = func.coalesce(runs.c.last_batch, 0) == (self._last_batch(connection) or -1)
             old = select(runs.c.id).where(runs.c.started_at < before, ~last)
             while ids := connection.scalars(old.limit(_EXPIRED_AT_ONCE)).all():
@@ -176,7 +176,7 @@ class Runs:
             of_run = select(table).where(table.c.run == run_id)
             return [row._asdict() for row in connection.execute(of_run)]
 
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             found = connection.execute(select(runs).where(condition).order_by(runs.c.started_at))
             return [
                 Run.model_validate(

@@ -1,7 +1,7 @@
 """Retention, compaction and the deletion of files, for one table."""
 
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from pyspark.sql import Row
@@ -40,6 +40,14 @@ def remove_unused(lake: Lake, table: Table, now: datetime) -> int:
     orphans = _call(lake, table, "remove_orphan_files", f"older_than => {_time(now - ORPHAN_AGE)}")
     _remove_empty_folders(lake.folder(table), now - ORPHAN_AGE)
     return int(expired.deleted_data_files_count) + len(orphans)
+
+
+def purge(lake: Lake, table: Table) -> None:
+    """Every file but those of the current snapshot. The caller holds the lake alone."""
+    # Another machine's clock may have dated a snapshot ahead.
+    every = f"older_than => {_time(datetime.now(UTC) + ORPHAN_AGE)}, stream_results => true"
+    _call(lake, table, "expire_snapshots", every)
+    lake.delete_unlisted_files(table, datetime.now(UTC))
 
 
 def _remove_empty_folders(folder: str, before: datetime) -> None:

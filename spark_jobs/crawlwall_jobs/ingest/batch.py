@@ -1,23 +1,24 @@
-"""One batch: leave out its duplicates, and stage its requests and rejects."""
+"""One batch: leave out duplicates and erased people, and stage its requests and rejects."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from crawlwall.lake import duplicates
+from crawlwall.lake import duplicates, naming
+from crawlwall.lake.erasures import Tombstones
 from crawlwall.lake.lake import Lake
-from crawlwall.lake.servers import served
 from crawlwall.lake.tables import QUARANTINE, REQUESTS, Table
+from crawlwall.logs.columns import from_micros
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.lines import Outcome
 from crawlwall.model.quality import ServerProfile, SourceProfile
 from crawlwall.rules.sources import Stamped
 from crawlwall.settings import Settings
-from crawlwall_jobs.ingest.reading import ORIGIN, on_disk, profiled, read
+from crawlwall_jobs.ingest.reading import ORIGIN, Lines, on_disk, read
 
 _ROWS_PER_TASK = 100_000
 """Fewer would only make more small files."""
@@ -29,22 +30,34 @@ class Batch(NamedTuple):
     requests: int | None = None
     rejects: int | None = None
     """The staged snapshots, where there are rows."""
+    erased: int = 0
+    """Lines of erased people. They count as skipped."""
 
 
 def stage(
-    lake: Lake, number: int, ranges: Mapping[int, range], rules: Stamped, settings: Settings
+    lake: Lake,
+    number: int,
+    ranges: Mapping[int, range],
+    rules: Stamped,
+    tombstones: Tombstones,
+    settings: Settings,
+    began: datetime,
 ) -> Batch:
+    """`began` is the run's start. A time of each batch's own would need its code compiled anew."""
     if not any(ranges.values()):
         return Batch([], [])
     now = datetime.now(UTC)
     with ExitStack() as held:
-        lines, sources = read(lake.spark, ranges, rules.rules, settings, held)
-        servers, spans = served(lines)
-        stored = duplicates.rivals(lake.read(REQUESTS), spans, now)
-        if spans and (copies := duplicates.repeated(lines, stored)):
-            lines = duplicates.flagged(lines, held.enter_context(on_disk(copies)))
-            servers = served(lines).servers
-            sources = profiled(lines, {source.source: source.format for source in sources})
+        found = read(lake.spark, ranges, rules.rules, settings, began, held)
+        skipped = sum(source.skipped for source in found.sources)
+        if (theirs := _erased(found, tombstones, settings)) is not None:
+            others = held.enter_context(on_disk(_skipping(found.frame, theirs)))
+            found = found.changed_to(others, began)
+        stored = duplicates.rivals(lake.read(REQUESTS), found.served.spans, now)
+        if found.served.spans and (copies := duplicates.repeated(found.frame, stored)):
+            flagged = duplicates.flagged(found.frame, held.enter_context(on_disk(copies)))
+            found = found.changed_to(flagged, began)
+        lines, sources, (servers, _) = found
         outcome = F.col("outcome")
         lines = lines.withColumns({"batch": F.lit(number).cast("bigint"), "stored_at": F.lit(now)})
         requests = lines.where(outcome.isin(Outcome.KEPT.value, Outcome.FILTERED.value))
@@ -58,7 +71,30 @@ def stage(
             servers,
             _staged(lake, REQUESTS, requests, sum(s.kept + s.filtered for s in sources)),
             _staged(lake, QUARANTINE, rejects, sum(s.quarantined for s in sources)),
+            erased=sum(s.skipped for s in sources) - skipped,
         )
+
+
+def _erased(found: Lines, tombstones: Tombstones, settings: Settings) -> Column | None:
+    """A batch of nothing but requests from after the last erasure is not searched."""
+    lines, sources, (servers, _) = found
+    times = [*(s.first for s in sources), *(s.first_received for s in servers)]
+    latest = from_micros(max(tombstones.values(), default=0))
+    if not any(s.quarantined for s in sources) and all(t > latest for t in times if t):
+        return None
+    # Kafka's time shows a replay whatever a server's clock said, and the request's time a resend.
+    # A reject has only the first, so no reject counts as new.
+    at = F.when(F.col("reason").isNull(), F.least("time", "received"))
+    return naming.erased(lines, naming.anyone_in, tombstones, settings.key_for_masking(), at)
+
+
+def _skipping(lines: DataFrame, which: Column) -> DataFrame:
+    return lines.withColumns(
+        {
+            "outcome": F.when(which, Outcome.SKIPPED.value).otherwise(F.col("outcome")),
+            **{name: F.when(~which, F.col(name)) for name in ("reason", "fingerprint")},
+        }
+    )
 
 
 def _staged(lake: Lake, table: Table, rows: DataFrame, count: int) -> int | None:

@@ -1,0 +1,1 @@
+"""Removing one person from all that Crawlwall stores."""

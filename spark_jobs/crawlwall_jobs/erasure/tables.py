@@ -1,0 +1,42 @@
+"""A person's rows in the lake's tables."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from crawlwall.lake import naming
+from crawlwall.lake.imported import imported_tables
+from crawlwall.lake.lake import Lake
+from crawlwall.lake.tables import TABLES, Table
+from crawlwall_jobs.erasure.names import Known
+from crawlwall_jobs.erasure.person import Kind
+
+
+class Theirs(NamedTuple):
+    lake: Lake
+    table: Table
+    condition: Column
+
+    @property
+    def rows(self) -> DataFrame:
+        return self.lake.read(self.table).where(self.condition)
+
+    def delete(self) -> None:
+        """In one commit, which rewrites only the files that hold some."""
+        # A merge, since DELETE takes its condition only as text.
+        one_row = self.lake.spark.createDataFrame(pa.table({"_any": [True]}))
+        merge = one_row.mergeInto(self.lake.name(self.table), self.condition)
+        merge.whenMatched().delete().merge()
+
+
+def in_each_table(lake: Lake, kind: Kind, known: Known) -> Iterator[Theirs]:
+    # An address is found without reading a table's long texts.
+    own: naming.Names = naming.addresses_in if kind is Kind.ADDRESS else naming.people_in
+    ways = {table: own for table in TABLES if lake.exists(table)}
+    ways |= dict.fromkeys(imported_tables(lake), naming.anyone_imported)
+    wanted = F.array(*map(F.lit, known.names))
+    for table, names in ways.items():
+        yield Theirs(lake, table, F.arrays_overlap(names(lake.read(table)), wanted))

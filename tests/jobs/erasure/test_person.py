@@ -1,0 +1,42 @@
+import pytest
+
+from crawlwall.model.errors import UsageError
+from crawlwall_jobs.erasure.person import Kind, Person
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        *(("address", text) for text in ("10.0.0.0/8", "2001:db8::/48", "a.example", "A1-B2/", "")),
+        *(("contact", text) for text in ("CAN", "12345", "2026-03", "a @b", "@")),
+        *(("user", text) for text in (" ", "a\nb", "a" * 1001)),
+    ],
+)
+def test_what_could_be_many_people_or_nobody_is_refused(kind, text):
+    with pytest.raises(UsageError):
+        Person.parse(Kind(kind), text)
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "text", "left"),
+    [
+        (
+            "address",
+            "1.2.3.4",
+            "1.2.3.4: not 1.2.3.45, 11.2.3.4",
+            "[erased]: not 1.2.3.45, 11.2.3.4",
+        ),
+        ("address", "1.2.3.4", "1.2.3.4/32 in 1.2.3.0/24", "[erased] in 1.2.3.0/24"),
+        ("address", "1.2.3.4", "::ffff:1.2.3.4.", "[erased]."),
+        ("address", "2001:db8::1", "2001:DB8::/64: 2001:db8::/32", "[erased]: 2001:db8::/32"),
+        ("address", "2001:db8::1", "at 12:30:01, 2001:db8::b: x", "at 12:30:01, [erased] x"),
+        (
+            "contact",
+            "jo@a.example",
+            "Jo@A.example. Not mojo@a.example",
+            "[erased]. Not mojo@a.example",
+        ),
+    ],
+)
+def test_a_note_loses_the_person_and_nobody_else(kind, value, text, left):
+    assert Person.parse(Kind(kind), value).unnamed(text) == left
