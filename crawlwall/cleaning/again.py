@@ -31,7 +31,8 @@ def cleaned_again(
     frame = with_client(frame, trusted_proxies)
     by_header = F.lit(False)
     if rules.secret_headers:
-        frame = with_listings(frame, earlier).withColumnRenamed("exempt", "_explained")
+        explained = F.col("exempt").alias("_explained")
+        frame = with_listings(frame, earlier).select(*frame.columns, explained)
         by_header = was_exempt & ~F.col("_explained")
     frame = with_listings(frame.withColumn("site", _site(rules, earlier)), rules)
     filtered = matching.any_match(rules.filters) & has_one_path()

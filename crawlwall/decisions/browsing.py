@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select, true
 from crawlwall.decisions import rows
 from crawlwall.decisions.breaker import most_stopped, recent_clients
 from crawlwall.decisions.rows import Condition, Selection, d
-from crawlwall.decisions.sites import known_sites
+from crawlwall.decisions.sites import is_site, known_sites
 from crawlwall.decisions.store import LedgerStore, moment
 from crawlwall.decisions.switching import Preview, preview
 from crawlwall.decisions.tables import audit
@@ -31,7 +31,9 @@ def busiest_sites(ledger: LedgerStore, most: int) -> list[str]:
     with ledger.reading() as connection:
         clients = recent_clients(connection)
         known = known_sites(connection, ledger.in_force(connection).rules)
-    return sorted(known, key=lambda site: (-clients.get(site, 0), site))[:most]
+    # A visitor chooses the host in a plain log, and some cannot be asked for by name.
+    nameable = (site for site in known if is_site(site) and site.isprintable())
+    return sorted(nameable, key=lambda site: (-clients.get(site, 0), site))[:most]
 
 
 def active_counts(ledger: LedgerStore, site: str) -> dict[State, int]:

@@ -55,7 +55,7 @@ class User:
         headers = {"accept": "text/html"} | ({"user": name} if name else {})
         self.client = TestClient(server, headers=headers)
 
-    def get(self, path, **query):
+    def get(self, path, /, **query):
         return self.client.get(URL_PREFIX + path, params=query or None)
 
     def reads(self, path, **query):
@@ -63,11 +63,11 @@ class User:
         assert answer.status_code == 200, words(answer)
         return words(answer)
 
-    def post(self, path, **fields):
+    def post(self, path, /, **fields):
         csrf = hidden(self.get("/rules/yaml"))["csrf"]
         return self.client.post(URL_PREFIX + path, data={"csrf": csrf} | fields)
 
-    def submit(self, shown, action, **fields):
+    def submit(self, shown, action, /, **fields):
         """Send a page's form to `action`, with its hidden fields as they were shown."""
         opening = f'<form method="post" action="({URL_PREFIX}{re.escape(action)}(?:\\?[^"]*)?)"'
         form = re.search(f"(?s){opening}.*?</form>", shown.text)
@@ -105,3 +105,12 @@ def console_at(settings):
     console = Console(settings)
     with closing(console.app.state.stores):
         yield console
+
+
+def add_filter(user, name, pattern=None):
+    fields = {"name": name, "pattern": pattern or f"/{name}", "enabled": "on"}
+    return user.submit(user.get("/rules/entry", section="filters"), "/rules/entry", **fields)
+
+
+def yaml_of(answer):
+    return html.unescape(re.search(r"(?s)<textarea[^>]*>\n(.*)</textarea>", answer.text)[1])

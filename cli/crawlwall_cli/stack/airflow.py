@@ -18,8 +18,6 @@ from crawlwall_console.connections import connections
 
 USER, VIEWER = "admin", "viewer"
 
-_PARTS = ("metadatabase", "scheduler", "dag_processor")
-
 # The log servers bind to every interface, whatever the settings. Logs are local files here.
 _NO_LOG_SERVER = "--skip-serve-logs"
 # The live job has the cores first. At 15, Airflow itself took minutes to start on a busy machine,
@@ -30,6 +28,8 @@ _SPARK_NICE = 10
 
 class Airflow(Service):
     name = "airflow"
+    parts: tuple[str, ...] = ("metadatabase", "scheduler", "dag_processor")
+    """Those that must be healthy."""
 
     @property
     def local(self) -> bool:
@@ -81,7 +81,7 @@ class Airflow(Service):
             return str(error)
         try:
             health = json.loads(answer)
-            unwell = [part for part in _PARTS if health[part]["status"] != "healthy"]
+            unwell = [part for part in self.parts if health[part]["status"] != "healthy"]
         except (ValueError, LookupError, TypeError):
             return "it does not answer as Airflow 3 does"
         return f"its {unwell[0]} is not healthy" if unwell else None
