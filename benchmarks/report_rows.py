@@ -50,7 +50,7 @@ def figures(day: date, site: str) -> Figures:
         for tag, value in _SPLITS
         for visitor in (tables.PEOPLE, tables.CRAWLERS)
     ]
-    rows = {
+    rows: Figures = {
         tables.traffic: [
             {"server": f"web-{n}", "visitor": visitor, **cost(), **counts("peak_connections", 900)}
             for n in range(_SERVERS)

@@ -1,13 +1,8 @@
 """The lake's copies of a user's own tables. They have no retention: they follow their source."""
 
 import re
-from collections.abc import Collection
-from functools import reduce
-from operator import or_
 
 from pydantic import BaseModel
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
 
 from crawlwall.lake.catalog import CATALOG, NAMESPACE
 from crawlwall.lake.lake import Lake
@@ -60,16 +55,3 @@ def state_of(lake: Lake, table: Table) -> State | None:
     if state.format > FORMAT:
         raise CrawlwallError(f"a newer Crawlwall has imported {table.name}; upgrade this one too")
     return state
-
-
-def about(lake: Lake, table: Table, values: Collection[str]) -> Column:
-    return holds(lake.read(table), values)
-
-
-def holds(rows: DataFrame, values: Collection[str]) -> Column:
-    """True for a row with one of these tokens, addresses or client keys. Never null."""
-    wanted = F.array(*map(F.lit, values)).cast("array<string>")
-    texts = [F.col(f"`{name}`") for name, kind in rows.dtypes if kind == "string"]
-    whole = (text.isin(*values) for text in texts)
-    inside = (F.arrays_overlap(F.regexp_extract_all(t, F.lit(TOKEN), 0), wanted) for t in texts)
-    return F.coalesce(reduce(or_, (*whole, *inside), F.lit(False)), F.lit(False))

@@ -3,6 +3,7 @@
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from crawlwall.lake.imported import TOKEN
 from crawlwall.model.crawlers import IMPOSTOR
 from crawlwall.reports.daily.bounds import label, top
 from crawlwall.reports.daily.recent import EVERY_SERVER, PERIOD
@@ -73,7 +74,9 @@ def pages(requests: DataFrame) -> DataFrame:
 
 
 def most_crawled(requests: DataFrame, kind: str, name: Column) -> DataFrame:
+    """Without tokens: these figures outlive the lake, and no erasure looks into them."""
     person = F.col("visitor") == PEOPLE
+    name = F.when(name.contains("~"), F.regexp_replace(name, TOKEN, "~")).otherwise(name)
     counted = requests.groupBy(F.col("at_site").alias("site"), label(name).alias("name")).agg(
         F.count_if(~person).alias("crawlers"), F.count_if(person).alias("people")
     )

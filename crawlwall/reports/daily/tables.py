@@ -1,5 +1,7 @@
 """The reports' tables, as they are today. A change here needs a migration."""
 
+from typing import Any
+
 from sqlalchemy import Column, MetaData, Table
 
 FORMAT = 1
@@ -20,7 +22,7 @@ metadata = MetaData()
 
 
 def _table(name: str, key: str, *values: str) -> Table:
-    keys = (Column(each, primary_key=True) for each in key.split())
+    keys: list[Column[Any]] = [Column(each, primary_key=True) for each in key.split()]
     return Table(f"report_{name}", metadata, *keys, *map(Column, " ".join(values).split()))
 
 

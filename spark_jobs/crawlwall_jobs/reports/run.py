@@ -98,7 +98,7 @@ def _make(
 def _touched(new: DataFrame, zone: str, made: Collection[date]) -> set[date]:
     """A request just after midnight may pay a booking of the day before."""
     time = F.col("time")
-    pairs = new.select(_day(time, zone), _day(time - TIME_TO_PAY, zone)).distinct().collect()
+    pairs = new.select(_day(time, zone), _day(time - F.lit(TIME_TO_PAY), zone)).distinct().collect()
     return {own for own, _ in pairs} | {before for _, before in pairs if before in made}
 
 

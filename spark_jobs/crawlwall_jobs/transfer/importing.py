@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from crawlwall.lake import imported
+from crawlwall.lake import erasures, imported, naming
 from crawlwall.lake.catalog import CATALOG, NAMESPACE
 from crawlwall.lake.imported import KEY, MARK, State, column_name
 from crawlwall.lake.lake import Lake
@@ -35,6 +35,7 @@ def import_table(lake: Lake, server: Server, wanted: Import, settings: Settings)
     with (
         closing(Database.at(settings.database_url())) as database,
         turn(database, f"importing {table.name}"),
+        erasures.holding(database),
     ):
         last, recipe = imported.state_of(lake, table), Recipe.of(wanted, server, settings)
         if last and last.source != source and not wanted.whole:
@@ -67,8 +68,8 @@ class _Copy(NamedTuple):
         with ExitStack() as held:
             read = self._rows("TRUE", held)
             rows = self._unerased(read.rows)
-            count = rows.count()
-            state = self.state.model_copy(update={"left_out": read.size - count})
+            left_out = 0 if rows is read.rows else read.size - rows.count()
+            state = self.state.model_copy(update={"left_out": left_out})
             self.lake.private_folder(self.table)
             properties = table_properties(rows) | {
                 "location": self.lake.folder(self.table),
@@ -78,7 +79,8 @@ class _Copy(NamedTuple):
             for name, value in properties.items():
                 writer = writer.tableProperty(name, value)
             writer.createOrReplace()
-        return f"checked and stored all {counted(count, 'row')}"
+        but = f", but for {state.left_out:,} of erased people" if state.left_out else ""
+        return f"checked and stored all {counted(read.size, 'row')}{but}"
 
     def increment(self, last: State) -> str | None:
         """None if it takes a whole import to make the copy right."""
@@ -137,4 +139,7 @@ class _Copy(NamedTuple):
         )
 
     def _unerased(self, rows: DataFrame) -> DataFrame:
-        return rows
+        """The source may still have someone who was erased here."""
+        key, tombstones = self.recipe.settings.key_for_masking(), erasures.tombstones(self.database)
+        theirs = naming.erased(rows, naming.anyone_imported, tombstones, key)
+        return rows if theirs is None else rows.where(~theirs)

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, text
+from sqlalchemy import Connection, text
 
 from crawlwall.lake.catalog import jdbc_login
 from crawlwall.model.errors import UsageError
@@ -56,10 +56,9 @@ class Server(NamedTuple):
             # What follows it is advice about Crawlwall's own MySQL.
             raise OutageError(str(error).partition("; ")[0]) from None
 
-    def one(self, statement: str) -> Row[Any]:
+    def one(self, statement: str) -> tuple[Any, ...]:
         with self.connect() as connection:
-            row: Row[Any] = run(connection, statement).one()
-        return row
+            return tuple(run(connection, statement).one())
 
     def describe(self, table: str) -> Described:
         with self.connect() as connection:

@@ -105,9 +105,7 @@ def test_every_page_shows_text_as_text_and_links_to_its_files(filled, ann):
         files = re.findall(r'href="([^"]*csv=[^"]*)"', page.text)
         assert {ann.client.get(html.unescape(url)).status_code for url in files} == {200}
     assert HOSTILE in ann.reads("/reports")
-    assert "with crawlers 100.0 Looks per booking, without crawlers 10.0" in ann.reads(
-        "/reports/look-to-book"
-    )
+    assert "with crawlers 100.0 Ratio without crawlers 10.0" in ann.reads("/reports/look-to-book")
     assert "Crawlers' bytes 2.0 MB Share of all bytes 25%" in ann.reads("/reports/cost")
 
 

@@ -99,7 +99,7 @@ def test_each_crawlers_cost_goes_to_its_category_and_operator(shop):
     theirs = [r for r in shop.requests if shop.truth.visitor(r) != "people"]
     google = [r for r in theirs if r.kind == "googlebot"]
     sql = "SELECT SUM(requests), SUM(bytes) FROM report_crawlers"
-    of_google = f"{sql} WHERE category = 'search' AND operator = 'Google'"
+    of_google = f"{sql} WHERE category = 'search' AND operator = 'google.com'"
     for query, requests in ((sql, theirs), (of_google, google)):
         assert shop.site.store.sql(query) == [(len(requests), sum(r.size for r in requests))]
 

@@ -1,5 +1,6 @@
 import hashlib
 import threading
+from contextlib import closing
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -7,11 +8,14 @@ import pytest
 from pyspark.sql import functions as F
 from sqlalchemy import make_url
 
-from crawlwall.lake.imported import KEY, about, imported, imported_tables
+from crawlwall.cleaning.masking import key_frame, token
+from crawlwall.lake import erasures, naming
+from crawlwall.lake.imported import KEY, imported, imported_tables
 from crawlwall.lake.lake import Lake
 from crawlwall.model.errors import CrawlwallError, UsageError
 from crawlwall.model.imports import Import
 from crawlwall.rules.files import load_preset
+from crawlwall.rules.store.database import Database
 from crawlwall_edge.options import BundleOptions
 from crawlwall_jobs.transfer import reading
 from crawlwall_jobs.transfer.columns import Field
@@ -85,9 +89,7 @@ def test_columns_are_tokens_unless_kept_and_those_join_with_requests(ends, spark
     assert (ann["login"], ann["login_in_events"]) == (plain["user"], hashed["user"])
     assert (ann["born"][0], ann["ip"], ann["ip_key"]) == ("~", "2001:db8::1", "2001:db8::/64")
     assert {nobody[name] for name in ("spelt", "login", "born", "blank", "ip")} == {None}
-    table = imported("people")
-    assert table in imported_tables(ends.lake)
-    assert ends.lake.read(table).where(about(ends.lake, table, [contact])).count() == 1
+    assert imported("people") in imported_tables(ends.lake)
     described = [path.read_text() for path in ends.folder.rglob("*.json")]
     assert described
     assert not any(phone in text for text in described)
@@ -232,3 +234,16 @@ def test_a_column_that_is_no_longer_kept_is_masked_in_every_row(ends):
     ends.copy("names", changed="id", splits=1)
     assert [row["name"][0] for row in ends.rows("names")] == ["~", "~"]
     assert len(by(KEY, ends.rows("names"), "id")) == 2
+
+
+def test_an_erased_person_does_not_come_back_with_the_next_import(ends, spark):
+    ends.sql("CREATE TABLE buyers (id SERIAL PRIMARY KEY, mail TEXT)")
+    ends.sql("INSERT INTO buyers VALUES (1, 'Ann@example.com'), (2, 'bo@example.com')")
+    keyed = key_frame(spark, ends.settings.key_for_masking())
+    (digest,) = keyed.select(naming.digest(token(F.lit("ann@example.com")))).first()
+    with closing(Database.at(ends.settings.database_url())) as database:
+        erasures.begin(database, [digest], "contact", "ann", "")
+    wanted = {"keep": ["id"], "changed": "id", "splits": 1}
+    assert ends.copy("buyers", **wanted).endswith("2 rows, but for 1 of erased people.")
+    assert "recent rows" in ends.copy("buyers", **wanted)
+    assert [row["id"] for row in ends.rows("buyers")] == [2]

@@ -105,7 +105,7 @@ def test_a_request_is_a_crawlers_by_every_kind_of_decision_of_its_own_time(spark
         for row in dicts(costs.crawlers(costs.costs(judged)))
         if row["crawler"]
     }
-    assert named == {("search", "Google", 0, 0), ("impostor", "", 0, 0)}
+    assert named == {("search", "google.com", 0, 0), ("impostor", "", 0, 0)}
 
 
 def test_each_payment_pays_one_earlier_booking_and_a_contact_is_never_readable(spark):
@@ -136,6 +136,7 @@ def test_made_up_hosts_and_paths_add_no_rows_beyond_the_limits_and_lose_no_reque
     paths = [
         {"path": f"/{'x' * 300}{n}" if n < 9 else f"/{n // 2}{' ' * (n % 2)}"} for n in range(400)
     ]
+    paths[-3:] = [{"path": f"/of/~{letter * 16}~"} for letter in "abc"]
     requests = frame(
         spark, [*junk, {"site": "small"}, *(p | {"visitor": "stopped"} for p in paths)]
     )
@@ -145,7 +146,7 @@ def test_made_up_hosts_and_paths_add_no_rows_beyond_the_limits_and_lose_no_reque
     assert ({"shop", "small", tables.OTHER} < sites, len(sites)) == (True, bounds.MOST_SITES + 2)
     assert sum(row["people"] + row["stopped"] for row in whole) == 1001
     pages = {row["name"]: row["crawlers"] for row in dicts(costs.pages(requests))}
-    assert (len(pages), pages["/" + "x" * 254], pages["/10"]) == (100, 9, 2)
+    assert (len(pages), pages["/" + "x" * 254], pages["/10"], pages["/of/~"]) == (100, 9, 2, 3)
 
 
 def test_a_day_follows_its_zone_through_a_change_of_clocks():

@@ -85,7 +85,7 @@ def _cost(asked: Asked) -> Content:
             tiles[f"Share of all {whole.lower()}"] = _share(sum(theirs), sum(totals))
             name, size = scale(max(totals), unit)
             own = [(total - n) / size for total, n in zip(totals, theirs, strict=True)]
-            parts[f"{whole} in {name}"] = {"People": own, "Crawlers": [n / size for n in theirs]}
+            parts[f"{whole} ({name})"] = {"People": own, "Crawlers": [n / size for n in theirs]}
     return Content(
         {
             "categories": Titled("By category", sheets.cost(span, "category")),
@@ -137,13 +137,11 @@ def _look_to_book(asked: Asked) -> Content:
         found,
         lambda: _over_time("Looks", span, by_day.column("Day"), series),
         {
-            f"Looks per booking, {which}": shown(sum(seen) / sum(booked), Unit.RATIO)
-            if any(booked)
-            else None
+            f"Ratio {which}": shown(sum(seen) / sum(booked), Unit.RATIO) if any(booked) else None
             for which, (seen, booked) in pairs.items()
         }
         | {"Looks": shown(sum(looks), Unit.COUNT), "Bookings": shown(sum(made), Unit.COUNT)},
-        asked.lacks(QUERY) if of_orders else asked.lacks(QUERY, BOOKING),
+        lacking=asked.lacks(QUERY) if of_orders else asked.lacks(QUERY, BOOKING),
     )
 
 
@@ -165,9 +163,7 @@ def _targets(asked: Asked) -> Content:
     return Content(
         {name: Titled(name.title(), sheet) for name, sheet in found.items()},
         gauges={
-            f"Crawlers' requests for the first {name}": [
-                row[:2] for row in sheet.rows[:_MOST_GAUGES]
-            ]
+            f"Crawlers' requests, by {name[:-1]}": [row[:2] for row in sheet.rows[:_MOST_GAUGES]]
             for name, sheet in found.items()
             if sheet.rows
         },
