@@ -2,10 +2,11 @@ import re
 from pathlib import Path
 
 from crawlwall.model.indicators import INDICATORS
-from crawlwall.rules.files import parse_draft
+from crawlwall.rules.files import load_preset, parse_draft
 
 ROOT = Path(__file__).parent.parent
 RULES_PAGE = (ROOT / "docs" / "rules.md").read_text()
+DETECTION_PAGE = (ROOT / "docs" / "detection.md").read_text()
 
 
 def test_the_example_rules_are_valid_together():
@@ -15,7 +16,12 @@ def test_the_example_rules_are_valid_together():
 
 
 def test_every_indicator_is_described():
-    assert [name for name in INDICATORS if f"| `{name}` |" not in RULES_PAGE] == []
+    assert [name for name in INDICATORS if f"| `{name}` |" not in DETECTION_PAGE] == []
+
+
+def test_every_default_policy_is_described():
+    policies = load_preset("web").policies
+    assert [each.name for each in policies if f"`{each.name}`" not in DETECTION_PAGE] == []
 
 
 def test_links_lead_to_pages_and_headings_that_exist():

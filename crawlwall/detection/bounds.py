@@ -1,66 +1,48 @@
-"""Whether a policy could fire, from cheap totals. It never says no where the answer is yes."""
+"""Whether a policy could fire in a window, from counts alone. It never says no wrongly."""
 
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Iterable
 
+from crawlwall.detection.panes import Depth
+from crawlwall.detection.readings import Reading, depths
 from crawlwall.model.durations import millis
-from crawlwall.model.indicators import FEWEST_FOR_A_RHYTHM, INDICATORS, Kind, Series
+from crawlwall.model.indicators import FEWEST_FOR_A_RHYTHM, INDICATORS, Kind
 from crawlwall.model.policies import Policy, Rule, Scope
 
 _DAY_MS = 86_400_000
 
 
-class Totals(NamedTuple):
-    """SQL for a series' observations, and for the least and most of a baseline."""
+def could_fire(policies: Iterable[Policy]) -> str:
+    """SQL over a row of `panes.windows`: any of them could."""
 
-    count: Callable[[Series], str]
-    least: Callable[[Series], str]
-    most: Callable[[Series], str]
+    def one(policy: Policy) -> str:
+        weights = (f"if({_could_hit(r, policy)}, {r.weight}L, 0L)" for r in policy.active_rules)
+        return f"{' + '.join(weights)} >= {policy.threshold}"
 
-
-OF_A_KEY = Totals(
-    lambda series: f"count(`{series.name}`)",
-    lambda series: f"min(`{series.name}`)",
-    lambda series: f"max(`{series.name}`)",
-)
-"""Aggregates over observations."""
-OF_A_WINDOW = Totals(
-    lambda series: f"size({series.name}_times)",
-    lambda series: f"get({series.name}_values, 0)",
-    lambda series: f"get({series.name}_values, 0)",
-)
+    return " or ".join(map(one, policies))
 
 
-def any_could_fire(policies: Iterable[Policy], totals: Totals) -> str:
-    return " or ".join(could_fire(policy, totals) for policy in policies) or "false"
-
-
-def could_fire(policy: Policy, totals: Totals) -> str:
-    weights = (f"if({could_hit(r, policy, totals)}, {r.weight}L, 0L)" for r in policy.active_rules)
-    return f"({' + '.join(weights)} >= {policy.threshold})"
-
-
-def could_hit(rule: Rule, policy: Policy, totals: Totals) -> str:
-    """No count in a window exceeds the total, and a gap takes two requests."""
-    indicator, limit = INDICATORS[rule.indicator], rule.limit
-    series, base = indicator.series, indicator.base or indicator.series
-    count = totals.count(series)
+def _could_hit(rule: Rule, policy: Policy) -> str:
+    indicator, limit, length = INDICATORS[rule.indicator], rule.limit, millis(policy.window)
+    series, count = indicator.series, f"{indicator.series.name}_count"
     if is_borrowed(rule, policy.scope) or (series.filtered_too and policy.scope is Scope.GROUP):
         return "true"
+    if max(depths(indicator, early=False).values()) is Depth.COUNT:
+        return f"{Reading(indicator, 0, length).value()} {comparison(rule)} {limit}"
     if indicator.kind is Kind.SMALLEST_GAP:
         return f"{count} > 1"
     if indicator.kind is Kind.SPREAD:
         return f"{count} >= {FEWEST_FOR_A_RHYTHM}"
-    if indicator.kind is Kind.USUAL:
-        above, below = f"{totals.most(series)} > {limit}", f"{totals.least(series)} < {limit}"
-        return above if rule.below is None else below
     if rule.below is not None:
-        exact = totals is OF_A_WINDOW and indicator.kind is Kind.COUNT
-        return f"{count} < {limit}" if exact else "true"
-    if indicator.kind is Kind.SURGE:
-        usual = f"{totals.least(base)} * {millis(policy.window) / _DAY_MS}D"
-        return f"{count} > {limit} and {count} > {limit} * {usual}"
-    return f"{count} > {0 if indicator.base else limit}"
+        return "true"
+    most = f"if(shared, {count}, least({count}, 1))" if series.value == "client_key" else count
+    if indicator.kind is Kind.SURGE and indicator.base:
+        usual = f"{indicator.base.name}_first * {length / _DAY_MS}D"
+        return f"{most} > {limit} and {most} > {limit} * {usual}"
+    return f"{most} > {0 if indicator.base else limit}"
+
+
+def comparison(rule: Rule) -> str:
+    return ">" if rule.below is None else "<"
 
 
 def is_borrowed(rule: Rule, scope: Scope) -> bool:

@@ -4,16 +4,26 @@ Requests come with the filtered ones among them, flagged: those show who loads a
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from crawlwall.detection.baselines import Baselines
-from crawlwall.detection.bounds import OF_A_KEY, any_could_fire, could_fire, could_hit
+from crawlwall.detection.bounds import could_fire
 from crawlwall.detection.evidence import LEARNED, observed
-from crawlwall.detection.panes import KEY, key_of, network_of, panes, windows, with_members_assets
-from crawlwall.detection.readings import Reading
+from crawlwall.detection.panes import (
+    KEY,
+    Depth,
+    Held,
+    key_of,
+    network_of,
+    panes,
+    windows,
+    with_members_assets,
+)
+from crawlwall.detection.readings import Reading, depths
 from crawlwall.detection.signs import is_judged, is_measured
 from crawlwall.model.durations import millis
 from crawlwall.model.indicators import INDICATORS, Indicator, Series
@@ -27,15 +37,21 @@ def measured_scope(indicator: Indicator, scope: Scope) -> Scope:
     return Scope.NETWORK if indicator.of_network else scope
 
 
-def series_by_scope(policies: Iterable[Policy]) -> dict[Scope, list[Series]]:
+def series_by_scope(policies: Iterable[Policy]) -> dict[Scope, Held]:
     """What the policies read, and so what their panes hold."""
-    needed: dict[Scope, dict[Series, None]] = {}
+    needs: defaultdict[Scope, list[Held]] = defaultdict(list)
     for policy in policies:
         for rule in policy.active_rules:
-            indicator = INDICATORS[rule.indicator]
-            scope = measured_scope(indicator, policy.scope)
-            needed.setdefault(scope, {}).update(dict.fromkeys(indicator.reads))
-    return {scope: list(series) for scope, series in needed.items()}
+            indicator, early = INDICATORS[rule.indicator], rule.fires_early and policy.fires_early
+            needs[measured_scope(indicator, policy.scope)].append(depths(indicator, early=early))
+    return {scope: _deepest(some) for scope, some in needs.items()}
+
+
+def _deepest(needs: Iterable[Held]) -> Held:
+    held: dict[Series, Depth] = {}
+    for need in needs:
+        held |= {one: max(depth, held.get(one, depth)) for one, depth in need.items()}
+    return held
 
 
 def observe(requests: DataFrame, rules: RuleSet, baselines: Baselines | None = None) -> DataFrame:
@@ -65,7 +81,8 @@ def measure(observations: DataFrame, rules: RuleSet, *, complete: bool = False) 
     for scope, series in series_by_scope(policies).items():
         frame = keyed(observations, scope, rules)
         if complete and not (lends and scope is Scope.NETWORK):
-            frame = _pruned(frame, [p for p in policies if p.scope is scope], series)
+            wanted = candidates(frame, [policy for policy in policies if policy.scope is scope])
+            frame = frame.join(F.broadcast(wanted), list(KEY), "left_semi")
         if scope is Scope.GROUP:
             frame = with_members_assets(frame, observations, series, pane_ms)
         result[scope] = panes(frame, series, pane_ms)
@@ -77,28 +94,18 @@ def keyed(observations: DataFrame, scope: Scope, rules: RuleSet) -> DataFrame:
     return frame.withColumn("key", key_of(scope, rules))
 
 
-def candidates(keyed_observations: DataFrame, policies: Sequence[Policy], *more: str) -> DataFrame:
-    """The keys that might reach a threshold, with their `requests` and `more` aggregates."""
-    wanted = ("count(*) as requests", f"{any_could_fire(policies, OF_A_KEY)} as could", *more)
-    return keyed_observations.groupBy(*KEY).agg(*map(F.expr, wanted)).where("could")
+def candidates(keyed_observations: DataFrame, policies: Sequence[Policy]) -> DataFrame:
+    """The keys that these policies of one scope might find, and their most `requests` in a window.
 
-
-def _pruned(frame: DataFrame, policies: Sequence[Policy], series: Sequence[Series]) -> DataFrame:
-    """Without the keys that cannot be found, and the series that cannot count against a key."""
-    matters: dict[Series, list[str]] = {one: [] for one in series}
-    for policy in policies:
-        for rule in policy.active_rules:
-            condition = f"{could_fire(policy, OF_A_KEY)} and {could_hit(rule, policy, OF_A_KEY)}"
-            # Leaving a series out must not make a rule hit that asks for few.
-            harmless = rule.fires_early and not policy.waits
-            for one in matters.keys() & INDICATORS[rule.indicator].reads:
-                matters[one].append(condition if harmless else "true")
-    optional = {one.name: " or ".join(some) for one, some in matters.items() if "true" not in some}
-    flags = (f"{condition} as {name}_matters" for name, condition in optional.items())
-    found = candidates(frame, policies, *flags)
-    return frame.join(F.broadcast(found), list(KEY), "inner").withColumns(
-        {name: F.when(F.col(f"{name}_matters"), F.col(name)) for name in optional}
-    )
+    Counting is far cheaper than building arrays, and most keys end here.
+    """
+    counted = dict.fromkeys(series_by_scope(policies)[policies[0].scope], Depth.COUNT)
+    kinds = list(dict.fromkeys(policy.windows for policy in policies))
+    pane_ms = math.gcd(*(kind.pane_ms for kind in kinds))
+    spans = windows(panes(keyed_observations, counted, pane_ms), counted, kinds)
+    each = (could_fire(p for p in policies if p.windows == kind) for kind in kinds)
+    could = " or ".join(f"kind = {n} and ({sql})" for n, sql in enumerate(each))
+    return spans.where(could).groupBy(*KEY).agg(F.max("kept").alias("requests"))
 
 
 def indicators(
@@ -114,12 +121,12 @@ def indicators(
 
     def values(measured: Scope) -> DataFrame:
         wanted = [i for i in fitting if measured_scope(i, scope) is measured]
-        series = list(dict.fromkeys(one for indicator in wanted for one in indicator.reads))
+        series = _deepest(depths(indicator, early=False) for indicator in wanted)
         seen = observed(counted, series, rules, baselines)
         frame = keyed(seen, measured, rules)
         if measured is Scope.GROUP:
             frame = with_members_assets(frame, seen, series, window.pane_ms)
-        spans = windows(panes(frame, series, window.pane_ms), series, window)
+        spans = windows(panes(frame, series, window.pane_ms), series, [window])
         lengths = millis(rules.short_gap), millis(window.length)
         readings = (f"{Reading(i, *lengths).value()} as {i.name}" for i in wanted)
         return spans.selectExpr(*KEY, "start", *readings)

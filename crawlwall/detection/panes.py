@@ -1,10 +1,12 @@
-"""Panes and windows: what each key did in a stretch of time, as arrays in time order.
+"""Panes and windows: what each key did in a stretch of time.
 
-A series `s` is held as `s_times` (epoch milliseconds) and, when it has values, `s_values`.
-Observations are grouped into panes once; windows are joined panes.
+Observations are grouped into panes once; windows are joined panes. A series `s` is held as
+`s_count` and, as deep as it is needed, the arrays `s_values` and `s_times` (epoch milliseconds).
+A baseline is held as `s_first`.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from enum import IntEnum, auto
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -16,6 +18,17 @@ from crawlwall.model.policies import Scope, Window
 from crawlwall.model.rule_set import RuleSet
 
 KEY = ("site", "key")
+
+
+class Depth(IntEnum):
+    COUNT = auto()
+    VALUES = auto()
+    """In no order, and once a pane."""
+    SEQUENCE = auto()
+    """Every observation, in time order."""
+
+
+Held = Mapping[Series, Depth]
 
 
 def key_of(scope: Scope, rules: RuleSet) -> Column:
@@ -46,53 +59,78 @@ def with_members_assets(
     return of_groups.drop(*names).unionByName(theirs, allowMissingColumns=True)
 
 
-def panes(keyed_observations: DataFrame, series: Collection[Series], pane_ms: int) -> DataFrame:
-    """One row for each site, key and `pane` (its start), with how many requests it has `kept`."""
-    seen = keyed_observations.select(
-        *KEY, _floor(F.col("time"), pane_ms).alias("pane"), "time", "kept", *_names(series)
-    )
-    # Shuffling plain rows is far cheaper than shuffling half-built lists.
-    grouped = seen.repartition(*KEY).groupBy(*KEY, "pane")
-    listed = grouped.agg(F.count_if("kept").alias("kept"), *map(_listed, series))
-    arrays = [
-        f"`{one.name}`{'.' + part if one.value else ''} as {name}"
-        for one in series
-        for part, name in zip(("time", "value"), _array_names(one), strict=False)
-    ]
-    return listed.selectExpr(*KEY, "pane", "kept", *arrays)
+def panes(keyed_observations: DataFrame, held: Held, pane_ms: int) -> DataFrame:
+    """One row for each site, key and `pane` (its start), with how many requests it has `kept`.
 
-
-def windows(key_panes: DataFrame, series: Collection[Series], window: Window) -> DataFrame:
-    """One row for each site, key and window `start` that has a kept request.
-
-    The panes' length must divide `window.pane_ms`, and each pane must be one row.
+    A window is `shared` if the least and greatest hashes of its panes' clients differ.
     """
-    length, slide = millis(window.length), millis(window.slide)
-    pane = F.col("pane")
-    starts = F.sequence(_floor(pane - length, slide) + slide, _floor(pane, slide), F.lit(slide))
-    arrays = [name for one in series for name in _array_names(one)]
-    spread = key_panes.repartition(*KEY).select(
-        *KEY, "kept", F.explode(starts).alias("start"), F.struct("pane", *arrays).alias("part")
+    seen = keyed_observations.select(
+        *KEY,
+        _floor(F.col("time"), pane_ms).alias("pane"),
+        F.xxhash64("client_key").alias("sender"),
+        "time",
+        "kept",
+        *(one.name for one in held),
     )
-    parts = spread.groupBy(*KEY, "start").agg(
-        F.sum("kept").alias("kept"), F.sort_array(F.collect_list("part")).alias("parts")
+    if max(held.values()) > Depth.COUNT:
+        # Shuffling plain rows is far cheaper than shuffling half-built lists.
+        seen = seen.repartition(*KEY)
+    common = ("count_if(kept) as kept", "min(sender) as sender", "max(sender) as last_sender")
+    parts = (sql for one, depth in held.items() for sql in _gathered(one, depth))
+    frame = seen.groupBy(*KEY, "pane").agg(*map(F.expr, (*common, *parts)))
+    pairs = [one.name for one, depth in held.items() if depth is Depth.SEQUENCE and one.value]
+    unzipped = (f"{n}_pairs.{part} as {n}_{part}s" for n in pairs for part in ("time", "value"))
+    return frame.selectExpr("*", *unzipped).drop(*(f"{name}_pairs" for name in pairs))
+
+
+def windows(key_panes: DataFrame, held: Held, kinds: Sequence[Window]) -> DataFrame:
+    """One row for each site, key, `kind` (its place) and window `start` that has a kept request.
+
+    The panes' length must divide each `pane_ms`, and each pane must be one row.
+    """
+    starts = (
+        f"transform({_starts(window)}, start -> struct({n} as kind, start))"
+        for n, window in enumerate(kinds)
     )
-    joined = (f"flatten(parts.{name}) as {name}" for name in arrays)
-    return parts.where("kept > 0").selectExpr(*KEY, "start", *joined)
+    arrays = [name for one, depth in held.items() for name in _array_names(one, depth)]
+    totals = ["sum(kept) as kept", "min(sender) != max(last_sender) as shared", *map(_summed, held)]
+    if arrays:
+        totals.append(f"sort_array(collect_list(struct(pane, {', '.join(arrays)}))) as parts")
+    spread = key_panes.repartition(*KEY).selectExpr("*", f"inline(concat({', '.join(starts)}))")
+    frame = spread.groupBy(*KEY, "kind", "start").agg(*map(F.expr, totals)).where("kept > 0")
+    return frame.selectExpr("*", *(f"flatten(parts.{n}) as {n}" for n in arrays)).drop("parts")
 
 
-def _listed(series: Series) -> Column:
-    item = f"named_struct('time', time, 'value', `{series.name}`)" if series.value else "time"
-    listed = f"sort_array(collect_list(if(`{series.name}` is null, null, {item})))"
-    return F.expr(f"slice({listed}, 1, 1)" if series.is_baseline else listed).alias(series.name)
+def _gathered(series: Series, depth: Depth) -> Iterator[str]:
+    name, seen = series.name, f"`{series.name}`"
+    if series.is_baseline:
+        yield f"min_by({seen}, if({seen} is null, null, time)) as {name}_first"
+        return
+    yield f"count({seen}) as {name}_count"
+    if depth is Depth.SEQUENCE:
+        item = f"struct(time, {seen} as value)" if series.value else "time"
+        listed = f"sort_array(collect_list(if({seen} is null, null, {item})))"
+        yield f"{listed} as {name}_{'pairs' if series.value else 'times'}"
+    elif depth is Depth.VALUES:
+        yield f"collect_set({seen}) as {name}_values"
 
 
-def _names(series: Collection[Series]) -> list[str]:
-    return [one.name for one in series]
+def _summed(series: Series) -> str:
+    first, count = f"{series.name}_first", f"{series.name}_count"
+    if series.is_baseline:
+        return f"min_by({first}, if({first} is null, null, pane)) as {first}"
+    return f"sum({count}) as {count}"
 
 
-def _array_names(series: Series) -> list[str]:
-    return [f"{series.name}_times"] + ([f"{series.name}_values"] if series.value else [])
+def _array_names(series: Series, depth: Depth) -> list[str]:
+    times = [f"{series.name}_times"] * (depth is Depth.SEQUENCE)
+    return times + [f"{series.name}_values"] * bool(series.value and depth > Depth.COUNT)
+
+
+def _starts(window: Window) -> str:
+    length, slide = f"{millis(window.length)}L", f"{millis(window.slide)}L"
+    first = f"pane - {length} - pmod(pane - {length}, {slide}) + {slide}"
+    return f"sequence({first}, pane - pmod(pane, {slide}), {slide})"
 
 
 def _floor(time: Column, step: int) -> Column:

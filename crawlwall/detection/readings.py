@@ -5,6 +5,7 @@ As SQL, which Spark takes in one call where a tree of Columns costs one for each
 
 from dataclasses import dataclass
 
+from crawlwall.detection.panes import Depth
 from crawlwall.model.indicators import FEWEST_FOR_A_RHYTHM, Indicator, Kind, Series
 
 _DAY_MS = 86_400_000
@@ -27,7 +28,7 @@ class Reading:
             values = f"slice({values}, 1, size({times}))"
         match self.indicator.kind:
             case Kind.COUNT:
-                value = f"size({times})"
+                value = f"size({times})" if until else _count(series)
             case Kind.DISTINCT:
                 value = f"nullif(size(array_distinct({values})), 0)"
             case Kind.SMALLEST_GAP:
@@ -45,9 +46,9 @@ class Reading:
             case Kind.SPREAD:
                 value = _let(_steps(series), "steps", _spread("steps"))
             case Kind.USUAL:
-                value = f"get({values}, 0)"
+                value = _first(series)
             case Kind.SURGE:
-                usual = f"get({_values(base)}, 0) * {self.window_ms}L"
+                usual = f"{_first(base)} * {self.window_ms}L"
                 times_usual = f"{_amount(series)} * {_DAY_MS}L div greatest({usual}, {_DAY_MS})"
                 value = f"if({usual} is null, null, {times_usual})"
         return f"bigint({value})"
@@ -69,6 +70,25 @@ class Reading:
                 return f"if(size({times}) > {limit}, get({ends}, {limit}), null)"
 
 
+def depths(indicator: Indicator, *, early: bool) -> dict[Series, Depth]:
+    """How much of each series it reads. The moment of an `early` hit needs every observation."""
+    ordered = (Kind.SMALLEST_GAP, Kind.SHORT_GAPS, Kind.STEPS, Kind.SPREAD)
+    if early or indicator.kind in ordered or indicator.names_a_crawler:
+        return {indicator.series: Depth.SEQUENCE}
+    return {
+        one: Depth.VALUES if one.value and not one.is_baseline else Depth.COUNT
+        for one in indicator.reads
+    }
+
+
+def _count(series: Series) -> str:
+    return f"{series.name}_count"
+
+
+def _first(series: Series) -> str:
+    return f"{series.name}_first"
+
+
 def _times(series: Series) -> str:
     return f"{series.name}_times"
 
@@ -78,7 +98,7 @@ def _values(series: Series) -> str:
 
 
 def _amount(series: Series) -> str:
-    return f"size(array_distinct({_values(series)}))" if series.value else f"size({_times(series)})"
+    return f"size(array_distinct({_values(series)}))" if series.value else _count(series)
 
 
 def _steps(series: Series) -> str:

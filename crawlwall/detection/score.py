@@ -10,7 +10,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from crawlwall.crawlers.naming import label_of
-from crawlwall.detection.bounds import OF_A_WINDOW, any_could_fire, is_borrowed
+from crawlwall.detection.bounds import comparison, could_fire, is_borrowed
 from crawlwall.detection.measure import Panes, series_by_scope, with_network
 from crawlwall.detection.panes import KEY, windows
 from crawlwall.detection.readings import Reading
@@ -89,12 +89,12 @@ class _Scorer:
     def findings(self, panes: Panes, now_ms: int) -> DataFrame:
         hits = [[self._hit(r, policy) for r in policy.active_rules] for policy in self.policies]
         spans = {
-            scope: windows(panes[scope], series, self.window)
+            scope: windows(panes[scope], series, [self.window])
             for scope, series in series_by_scope(self.policies).items()
         }
         closed = f"{self.end} + {LATENESS_MS}"
         close = {"close": f"if({closed} <= {now_ms}L, {closed}, null)"}
-        frame = spans[self.scope].where(any_could_fire(self.policies, OF_A_WINDOW))
+        frame = spans[self.scope].where(could_fire(self.policies))
         frame = _with(frame, close | self.at_close | self.crossings)
         if self.borrowed:
             lent = _with(spans[Scope.NETWORK], self.borrowed).select(*KEY, "start", *self.borrowed)
@@ -135,8 +135,7 @@ class _Scorer:
             return _Hit(rule, name, f"{name}_value")
         name = f"{rule.indicator}_at_close"
         (self.borrowed if borrowed else self.at_close)[name] = reading.value()
-        comparison = ">" if rule.below is None else "<"
-        return _Hit(rule, f"if({name} {comparison} {rule.limit}, close, null)", name)
+        return _Hit(rule, f"if({name} {comparison(rule)} {rule.limit}, close, null)", name)
 
 
 class _Hit(NamedTuple):
@@ -174,10 +173,10 @@ def _result(policy: Policy, hits: Sequence[_Hit], found: str, rules: RuleSet) ->
 
 def _evidence(hit: _Hit, found: str, rules: RuleSet) -> Column:
     rule, indicator = hit.rule, INDICATORS[hit.rule.indicator]
-    comparison, bound = ("above", "limit") if rule.below is None else ("below", "minimum")
+    side, bound = ("above", "limit") if rule.below is None else ("below", "minimum")
     evidence = F.expr(f"""if({hit.time} <= {found}, named_struct(
         'indicator', '{rule.indicator}', 'value', {hit.value.replace(_FOUND, found)},
-        'comparison', '{comparison}', 'limit', {rule.limit}L, 'weight', {rule.weight}L,
+        'comparison', '{side}', 'limit', {rule.limit}L, 'weight', {rule.weight}L,
         'phrase', "{indicator.phrase} ({bound} {rule.limit})"
     ), null)""")
     if not indicator.names_a_crawler:

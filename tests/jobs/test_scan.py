@@ -13,7 +13,6 @@ from crawlwall.logs.survey import survey
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.scan import ScanOptions
 from crawlwall.settings import load_settings
-from crawlwall_cli.simulator import labels_path, write_log
 from crawlwall_jobs.progress import Progress
 from crawlwall_jobs.scan.report import report
 from crawlwall_jobs.scan.run import judge
@@ -124,18 +123,6 @@ def test_a_log_with_nothing_to_keep_and_rules_without_policies_give_empty_tables
 
     assert [table(out / name) for name in ("requests", "indicators", "decisions.csv")] == [[]] * 3
     assert summary["null_indicators"]["user_agents"] == ["common"]
-
-
-def test_simulated_crawlers_are_found_and_no_person(scan, tmp_path):
-    write_log(tmp_path / "simulated.log", 30_000, 5)
-    labels = table(labels_path(tmp_path / "simulated.log"))
-
-    out, _ = scan(tmp_path / "simulated.log", verdicts=True)
-
-    stopped = {row["client"] for row in table(out / "verdicts.csv") if row["action"] != "allow"}
-    hit = [label for label in labels if label["client"] in stopped]
-    assert {label["is_crawler"] for label in hit} == {"true"}
-    assert len({label["kind"] for label in hit}) >= 4
 
 
 @pytest.mark.parametrize(

@@ -258,7 +258,7 @@ policies:
       - {indicator: clients, above: 10}
       - {indicator: pages, above: 10}
       - {indicator: browser_share, above: 90}
-      - {indicator: asset_client_share, below: 3}
+      - {indicator: assets, below: 4}
       - {indicator: usual_asset_share, above: 8}
     threshold: 5
     action: challenge

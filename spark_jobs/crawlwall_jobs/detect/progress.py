@@ -1,20 +1,19 @@
 """How far the job has come, in MySQL."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from datetime import datetime
 
 from pydantic import BaseModel
-from sqlalchemy import column, select, table, text
+from sqlalchemy import column, select, table
 from sqlalchemy.dialects.mysql import insert
 
 from crawlwall.model.errors import CrawlwallError
-from crawlwall.rules.store.database import BusyError, Database
+from crawlwall.rules.store import turns
+from crawlwall.rules.store.database import Database
 
 FORMAT = 1
 
 _TABLE = table("detect_progress", column("id"), column("state"))
-_LOCK = "CONCAT('crawlwall.detect.', LEFT(DATABASE(), 47))"
 _PATIENCE = 50
 
 
@@ -47,15 +46,6 @@ def save(database: Database, progress: Progress) -> None:
         connection.commit()
 
 
-@contextmanager
-def turn(database: Database) -> Iterator[None]:
+def turn(database: Database) -> AbstractContextManager[None]:
     """One run at a time, or a slow one would store its older figures over a quicker one's."""
-    with database.connect() as connection:
-        if not connection.scalar(text(f"SELECT GET_LOCK({_LOCK}, {_PATIENCE})")):
-            raise BusyError("another run is measuring the long windows; try again")
-        connection.commit()
-        try:
-            yield
-        finally:
-            # Closing it frees the lock.
-            connection.invalidate()
+    return turns.turn(database, "measuring the long windows", _PATIENCE)

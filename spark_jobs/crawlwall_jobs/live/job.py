@@ -21,6 +21,7 @@ from crawlwall.model.text import printable
 from crawlwall.rules.feed import RuleFeed
 from crawlwall.rules.store.database import OutageError
 from crawlwall.settings import Settings
+from crawlwall_jobs.erasure.live import Scrubber
 from crawlwall_jobs.live.intake import Intake
 from crawlwall_jobs.live.judge import Judge
 from crawlwall_jobs.live.learned import Learned
@@ -82,6 +83,7 @@ class LiveJob:
         self._recent = Recent(spark, folder / "recent", origin, self._started - self._plan.memory)
         self._intake = Intake(spark, settings, self._recent, self._plan, folder / "offsets")
         self._judge = Judge(spark, self._recent, ledger, Learned(spark, ledger))
+        self._scrubber = Scrubber(settings, self._recent)
         self._judged_until: datetime | None = None
         self._judging_seconds = 0.0
         self._outage: str | None = None
@@ -98,6 +100,7 @@ class LiveJob:
         intake.arrived.clear()
         now, read_until = datetime.now(UTC), intake.read_until
         try:
+            self._scrubber.scrub()
             if read_until and self._judge.judge(self._plan, read_until, intake.gate.closed_to(now)):
                 self._judging_seconds = (datetime.now(UTC) - now).total_seconds()
             self._judged_until, self._outage = read_until, None
@@ -127,6 +130,7 @@ class LiveJob:
 
     def close(self) -> None:
         self._intake.stop()
+        self._scrubber.close()
 
     def _tell(self) -> None:
         status = self.status()

@@ -104,6 +104,11 @@ class Recent:
         if not rows:
             self._remove([name])
 
+    def rewrite(self, piece: Piece, rows: DataFrame) -> None:
+        """Put some of its own rows in its place."""
+        name = self.write(rows)
+        self._change([piece], [piece.model_copy(update={"name": name, "size": self._size(name)})])
+
     def adopt(self, cleaning: str, policies: str, now: datetime) -> None:
         """Take up rules, by their digests. No batch that was cleaned otherwise may be under way.
 

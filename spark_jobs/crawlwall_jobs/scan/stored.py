@@ -16,6 +16,9 @@ from crawlwall_jobs.scan.workspace import Workspace
 from crawlwall_jobs.tables import read_parquet, write_parquet
 
 _REQUESTS_PER_PARTITION = 2_000_000
+_FEW_REQUESTS = 300_000
+_FOR_MANY = ("spark.sql.adaptive.enabled", "spark.sql.codegen.wholeStage")
+"""Planning again after each stage, and compiling it, cost more than they save on few requests."""
 _FATES = [fate.value for fate in (*Outcome, *Reason)]
 _KEPT, _FILTERED = _FATES.index(Outcome.KEPT), _FATES.index(Outcome.FILTERED)
 
@@ -83,6 +86,8 @@ class Stored:
         kept = sum(source.kept for source in self.workspace.profile.sources)
         rounds = max(math.ceil(kept / _REQUESTS_PER_PARTITION / cores), 1)
         self.spark.conf.set("spark.sql.shuffle.partitions", cores * rounds)
+        for name in _FOR_MANY:
+            self.spark.conf.set(name, kept > _FEW_REQUESTS)
 
     def _has(self, name: str) -> bool:
         return self._schema_file(name).exists()
