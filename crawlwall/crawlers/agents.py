@@ -19,7 +19,7 @@ from crawlwall.model.crawler_list import by_word
 
 LONGEST_READ = 400
 
-# How browsers begin, with the phone's model. It is passed over, since a search costs some 200 ns
+# How browsers begin, with the phone's model. It is passed over, since a search costs about 0.4 µs
 # for each word.
 _BROWSER = (
     r"Mozilla/5\.0 \((?:Windows NT|Macintosh|Linux|iPhone|X11|iPad|Android)[^)+@]*+\) "
