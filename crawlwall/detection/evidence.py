@@ -59,6 +59,7 @@ def described(
             "page": F.col("page") & ~embedded,
             "asset": signs.is_asset() | (embedded & ~F.col("direct")),
             "unlinked": F.when(_sends_referers(), F.col("direct")),
+            "cross_site": signs.may_be_cross_site(),
             "trapped": signs.is_trapped(),
             "query": _query(rules),
             Topic.USUAL_GROUP_CLIENTS: F.coalesce(Topic.USUAL_GROUP_CLIENTS, F.when(warm, 0)),

@@ -3,7 +3,7 @@
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from crawlwall.logs.columns import after, before
+from crawlwall.logs.columns import after, after_last, before
 from crawlwall.model.addresses import Shield
 from crawlwall.model.policies import Action
 
@@ -53,9 +53,14 @@ def looks_like_a_page() -> Column:
 
 
 def claims_a_browser() -> Column:
-    """By its agent's first word, or by giving none where the log would show it."""
+    """By its agent, or by giving none where the log would show it.
+
+    Programs that no list knows call themselves compatible, or say where their makers are found.
+    """
     agent = F.col("user_agent")
-    named = agent.startswith("Mozilla/") | agent.startswith("Opera/")
+    has = agent.contains
+    program = has("http") | has("@") | (has("compatible") & ~has("MSIE"))
+    named = (agent.startswith("Mozilla/") | agent.startswith("Opera/")) & ~program
     return ~F.col("filtered") & F.coalesce(named, F.col("direct").isNotNull())
 
 
@@ -92,14 +97,25 @@ def is_inconsistent() -> Column:
 
 def is_trapped() -> Column:
     """Another site's page, or a picture that a user posted, can make anyone ask for a trap."""
-    origin = before(F.substring_index(F.substring_index("referer", "/", 3), "/", -1), ":")
-    own = F.col("direct") | (origin == F.coalesce("host", "site"))
+    own = F.col("direct") | (_referring_host() == F.coalesce("host", "site"))
     made_to = (
         _sends("sec-fetch-site", "cross-site")
         | _sends("sec-purpose")
         | (_sends("sec-fetch-dest") & ~_sends("sec-fetch-dest", "document"))
     )
     return _known(F.col("trap") & own) & ~_known(made_to)
+
+
+def may_be_cross_site() -> Column:
+    """In a log without hosts, by a referer without a path: browsers cut it off for other sites."""
+    bare = F.col("referer").rlike(r"^https?://[^/]*+/?\z")
+    foreign = F.coalesce(_referring_host() != F.col("host"), bare)
+    said = F.when(_sends("sec-fetch-site"), _sends("sec-fetch-site", "cross-site"))
+    return _known(F.coalesce(said, foreign))
+
+
+def _referring_host() -> Column:
+    return before(after_last(F.substring_index("referer", "/", 3), "/"), ":")
 
 
 def shape() -> Column:

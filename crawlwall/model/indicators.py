@@ -118,6 +118,12 @@ _VOLUME = (
 _CRITICAL_PAGES = (
     Indicator("critical_requests", Kind.COUNT, _CRITICAL, "%s requests to critical pages"),
     Indicator(
+        "own_critical_requests",
+        Kind.COUNT,
+        Series("own_critical", when="critical and not cross_site"),
+        "%s requests to critical pages that no other site caused",
+    ),
+    Indicator(
         "distinct_queries", Kind.DISTINCT, Series("queries", value="query"), "%s different queries"
     ),
     Indicator(

@@ -123,6 +123,7 @@ def values(traffic, neighbours, rules, scope, length):
         if scope == "group"
         else sum(not r["filtered"] for r in neighbours),
         "critical_requests": len(critical),
+        "own_critical_requests": sum(r["referer"] in (None, "http://own/") for r in critical),
         "user_agents": distinct(r["user_agent"] for r in own),
         "distinct_queries": distinct(query for query in queries if any(query)),
         "critical_sessions": distinct(r["session"] for r in critical),

@@ -49,6 +49,37 @@ def test_what_is_a_page(spark):
     check(spark, signs.looks_like_a_page(), yes, no)
 
 
+def test_a_program_that_no_list_knows_is_not_taken_for_a_browser(spark):
+    old = "Mozilla/4.0 (compatible; MSIE 8.0; Windows NT 6.1)"
+    programs = (
+        "Mozilla/5.0 (compatible; UptimeCheck/3.1)",
+        f"{CHROME} Checker/2 (+https://checker.example/)",
+        f"{CHROME} (ops@checker.example)",
+        "okhttp/4.12.0",
+    )
+    yes = [{"user_agent": agent} for agent in (CHROME, SAFARI, FIREFOX, old, "Mozilla/5.0", None)]
+    no = [*({"user_agent": agent} for agent in programs), {"user_agent": None, "direct": None}]
+    check(spark, signs.claims_a_browser(), yes, no)
+
+
+def test_requests_that_another_site_may_have_caused(spark):
+    foreign, own = {"referer": "https://evil.example/"}, {"referer": "https://shop.example/login"}
+    host = {"host": "shop.example"}
+    yes = [
+        foreign,
+        host | {"referer": "https://evil.example/a"},
+        sent("", sec_fetch_site="cross-site"),
+    ]
+    no = [
+        {},
+        own,
+        host | own,
+        host | {"referer": "https://shop.example/"},
+        host | {"referer": "https://www.shop.example/"} | sent("", sec_fetch_site="same-site"),
+    ]
+    check(spark, signs.may_be_cross_site(), yes, no)
+
+
 def test_browsers_that_cannot_exist(spark):
     odd = (
         "Mozilla/5.0",

@@ -81,10 +81,12 @@ policies:
     duration: 4h
 
   - name: sign-in-hammering
+    note: Another site's page can make browsers send these, and a script can pretend that it did.
     window: 5m
     slide: 1m
     rules:
-      - {indicator: critical_requests, above: 100}
+      - {indicator: own_critical_requests, above: 100}
+      - {indicator: critical_requests, above: 500}
     action: throttle
     duration: 1h
 

@@ -28,7 +28,8 @@ def record(lake: Lake, requests: DataFrame, starts: list[int]) -> None:
     start = F.timestamp_millis(F.col("period") * PERIOD_MS)
     for n in range(0, len(starts), WINDOWS_AT_ONCE):
         some = starts[n : n + WINDOWS_AT_ONCE]
-        rows = tallies(inside(requests, PERIOD, some)).withColumn("period_start", start)
+        lines = inside(requests, PERIOD, some).withColumn("line", F.col("offset"))
+        rows = tallies(lines).withColumn("period_start", start)
         these = F.col("period_start").isin([from_epoch_ms(start) for start in some])
         lake.fitted(HISTORY, rows.drop("period")).writeTo(lake.name(HISTORY)).overwrite(these)
 
