@@ -27,6 +27,8 @@ _JAVA_OPTIONS = (
     "-XX:Tier4InvocationThreshold=100000",
     "-XX:Tier4MinInvocationThreshold=30000",
     "-XX:Tier4CompileThreshold=200000",
+    # A brief job would get 48 MB, and stop compiling when they are full.
+    "-XX:ReservedCodeCacheSize=240m",
     # Case rules and month names must not follow the machine's locale.
     "-Duser.language=en",
     "-Duser.country=US",
