@@ -6,10 +6,11 @@ from pyspark.sql import functions as F
 
 from crawlwall.lake import erasures, naming
 from crawlwall.lake.erasures import Tombstones
+from crawlwall.logs.columns import from_micros
 from crawlwall.model.durations import epoch_ms
 from crawlwall.rules.store.database import Database
 from crawlwall.settings import Settings
-from crawlwall_jobs.live.recent import Recent
+from crawlwall_jobs.live.recent import Piece, Recent
 
 _MARGIN = timedelta(minutes=5)
 """A piece stays until its newest request is too old, so it holds some older ones."""
@@ -34,14 +35,22 @@ class Scrubber:
         pieces = recent.pieces
         unseen = [piece for piece in pieces if piece.name not in self._clean]
         if tombstones and unseen:
-            key, rows = self._settings.key_for_masking(), recent.read(unseen)
-            theirs = naming.erased(rows, naming.anyone_in, tombstones, key, F.col("time"))
-            if theirs is not None:
-                files = rows.where(theirs).select(F.input_file_name()).distinct().collect()
-                for piece in unseen:
-                    if any(piece.name in file for (file,) in files):
-                        recent.rewrite(piece, recent.read([piece]).where(~theirs))
+            self._rewrite(unseen)
         self._clean = {piece.name for piece in pieces}
 
     def close(self) -> None:
         self._database.close()
+
+    def _rewrite(self, pieces: list[Piece]) -> None:
+        recent, time, key = self._recent, F.col("time"), self._settings.key_for_masking()
+        rows = recent.read(pieces).where(time <= from_micros(max(self._tombstones.values())))
+        # New pieces seldom have such old requests, and the files' statistics say so.
+        if rows.isEmpty():
+            return
+        theirs = naming.erased(rows, naming.anyone_in, self._tombstones, key, time)
+        if theirs is None:
+            return
+        files = rows.where(theirs).select(F.input_file_name()).distinct().collect()
+        for piece in pieces:
+            if any(piece.name in file for (file,) in files):
+                recent.rewrite(piece, recent.read([piece]).where(~theirs))

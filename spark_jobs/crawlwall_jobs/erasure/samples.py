@@ -25,7 +25,7 @@ def theirs(
     found = list(erasing.samples_with(ledger, tokens))
     if requests is not None:
         found += _matching(ledger, requests, of_clients)
-    by_decision = defaultdict(list)
+    by_decision: defaultdict[int, list[Sample]] = defaultdict(list)
     for number, sample in found:
         if sample not in by_decision[number]:
             by_decision[number].append(sample)

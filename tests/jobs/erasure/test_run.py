@@ -190,7 +190,7 @@ def test_an_erasure_that_was_cut_short_is_finished_under_its_own_entry_and_count
 
 
 def test_an_import_does_not_bring_anyone_back(site):
-    assert "1 row" in site.import_orders()
+    assert "but for 3 of erased people" in site.import_orders()
     assert site.column(imported("orders"), "id") == [4]
 
 
