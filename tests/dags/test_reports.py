@@ -12,6 +12,8 @@ from crawlwall.lake.runs import open_runs
 from tests.rules.deployment import deployed
 from tests.shipping import eventually
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def shop(stack, mysql_url, redis_url):
@@ -59,7 +61,6 @@ def test_a_triggered_run_reports_today_and_the_console_shows_it(stack):
     assert len(stack.api.get("/crawlwall/reports/traffic?csv=days").text.splitlines()) > 1
 
 
-@pytest.mark.long
 def test_the_reports_are_exported_and_a_wrong_form_is_not_retried(stack, shop):
     ingested(stack)
     run = stack.run("crawlwall_reports", {"export": "shop"})
