@@ -1,6 +1,9 @@
 """What the quality gate found, run by run and over time."""
 
-from fastapi import APIRouter, Response
+from datetime import UTC, datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
 from pydantic import AwareDatetime
 
 from crawlwall.lake import run_history
@@ -11,11 +14,14 @@ from crawlwall_console.spans import SPANS, Last
 router = APIRouter()
 
 _RUNS = 20
+_EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=UTC) for year in (2000, 9000))
+
+Before = Annotated[AwareDatetime | None, Query(gt=_EARLIEST, lt=_LATEST)]
 
 
 @router.get("/quality")
 def quality(
-    page: Page, last: Last = Last.DAY, before: AwareDatetime | None = None, failed: bool = False
+    page: Page, last: Last = Last.DAY, before: Before = None, failed: bool = False
 ) -> Response:
     span = SPANS[last]
     starts = span.starts()
