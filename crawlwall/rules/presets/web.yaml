@@ -48,6 +48,17 @@ policies:
     action: challenge
     duration: 4h
 
+  - name: wide-crawl
+    note: A page that prefetches its links has few referers.
+    window: 5m
+    slide: 1m
+    rules:
+      - {indicator: pages, above: 300}
+      - {indicator: referring_pages, above: 50}
+    threshold: 2
+    action: challenge
+    duration: 4h
+
   - name: circling
     note: A small site has too few pages for those limits, so its scraper goes round and round.
     window: 5m
