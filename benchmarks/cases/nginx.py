@@ -2,6 +2,7 @@
 
 Each nginx has one worker, so wrk has the other core. Requests carry a browser's headers and come
 through a trusted proxy, from as many clients and sessions as there are decisions. None is refused.
+At the end a group is decided too, so that nginx must work out the group of every request.
 """
 
 import json
@@ -27,9 +28,10 @@ from benchmarks.stack import new_home
 from benchmarks.table import Figure
 from crawlwall.decisions.edge_config import edge_config
 from crawlwall.decisions.edges import edges
-from crawlwall.decisions.redis_copy import CONFIG, DIGEST, EPOCH, PREFIX
+from crawlwall.decisions.redis_copy import CHANGES, CONFIG, DIGEST, EPOCH, PREFIX
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.rule_set import RuleSet
+from crawlwall.rules.files import load_preset
 from crawlwall.settings import Settings
 from crawlwall_cli.stack.redis import Redis
 from crawlwall_cli.stack.service import find_program
@@ -95,6 +97,14 @@ def run(bench: Bench) -> Iterator[Figure]:
                 requests, rate = _wrk(server, settings.home)
                 rates[name].append(rate)
                 answered += requests * (name == "collecting")
+        _decide_a_group(redis)
+        eventually(partial(_is_synced, redis, "enforcing", count + 1))
+        grouped = [
+            100
+            * _wrk(servers["enforcing"], settings.home)[1]
+            / _wrk(servers["bare"], settings.home)[1]
+            for _ in range(ROUNDS)
+        ]
         for server in servers.values():
             server.stop()
         _check_collected(servers["collecting"], answered)
@@ -104,6 +114,7 @@ def run(bench: Bench) -> Iterator[Figure]:
     for name, target in _TARGETS.items():
         shares = (100 * ours / bare for ours, bare in zip(rates[name], rates["bare"], strict=True))
         yield Figure(f"nginx: {name}", statistics.median(shares), "% of bare", at_least=target)
+    yield Figure("nginx: enforcing, with a group", statistics.median(grouped), "% of bare")
 
 
 def _decide(redis: Client, count: int, folder: Path) -> str:
@@ -125,7 +136,8 @@ def _decide(redis: Client, count: int, folder: Path) -> str:
     entries = [entry(*each) for each in enumerate(numbers)]
     for start in range(0, count, 10_000):
         redis.mset({f"{PREFIX}d:{each}": value for each in entries[start : start + 10_000]})
-    config = edge_config(RuleSet(session_cookies=("JSESSIONID",)), ["private", "cloudflare"])
+    rules = RuleSet(session_cookies=("JSESSIONID",), filters=load_preset("web").filters)
+    config = edge_config(rules, ["private", "cloudflare"])
     redis.mset({CONFIG: config, DIGEST: "1", EPOCH: "1"})
 
     visitors = (IPv4Address(number << 9 | 256 | rng.randrange(256)) for number in numbers)
@@ -133,6 +145,11 @@ def _decide(redis: Client, count: int, folder: Path) -> str:
     lines = ["GET /index.html HTTP/1.1", *map(": ".join, _BROWSER.items()), "X-Forwarded-For:"]
     (folder / "wrk.lua").write_text(_WRK_SCRIPT % json.dumps("\r\n".join(lines)))
     return entries[0].split()[-1]
+
+
+def _decide_a_group(redis: Client) -> None:
+    value = f"challenge {int(time.time() + 3600) * 1000} 7K2M-9QXD-4TBA"
+    redis.xadd(CHANGES, {"entry": f"{_SITE} group 1-1/hotel", "value": value}, "1-0")
 
 
 def _with_bundle(settings: Settings, name: str) -> NginxProcess:

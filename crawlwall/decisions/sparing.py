@@ -19,6 +19,7 @@ MOST_SPARED = 100_000
 """On a site at a time. Any others are challenged, which costs a person a second."""
 
 _WORTH_RENEWING = timedelta(hours=1)
+_AT_ONCE = 5_000
 
 Sightings = Mapping[tuple[str, str], datetime]
 """By site and client key, when the client behaved like a person."""
@@ -28,10 +29,14 @@ s = spared.c
 
 def spare(ledger: LedgerStore, sightings: Sightings, author: str) -> int:
     """Gives how many are newly spared, or for longer."""
-    with ledger.writing(author) as transaction:
-        if count := write(transaction, sightings):
-            transaction.audit("spare", counted(count, "client"), routine=True)
-    return count
+    total = 0
+    # In turns, so that the live job need not wait for all of them.
+    for some in chunks(sorted(sightings, key=sightings.__getitem__, reverse=True), _AT_ONCE):
+        with ledger.writing(author) as transaction:
+            if written := write(transaction, {key: sightings[key] for key in some}):
+                transaction.audit("spare", counted(written, "client"), routine=True)
+        total += written
+    return total
 
 
 def write(transaction: Transaction, sightings: Sightings) -> int:

@@ -15,8 +15,9 @@ BROWSER = {"User-Agent": AGENT, "Accept": "text/html,application/xhtml+xml,*/*;q
 SCRIPT = {"User-Agent": AGENT, "Accept": "application/json"}
 
 
-def group_of(section="", agent=AGENT, origin=""):
-    return f"{zlib.crc32(agent.encode()):X}-{zlib.crc32(f'1 {origin}'.encode()):X}/{section}"
+def group_of(section="", agent=AGENT, origin="", major=1):
+    checksums = (zlib.crc32(text.encode()) for text in (agent, f"{major} {origin}"))
+    return "{:X}-{:X}/{}".format(*checksums, section)
 
 
 def puzzle_in(reply):

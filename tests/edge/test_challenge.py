@@ -1,8 +1,11 @@
 """Who gets the challenge page, and what a pass is good for."""
 
 import json
+import re
 
 from benchmarks.nginx_process import eventually
+from crawlwall.decisions import manual
+from tests.decisions.desk import WITH_GROUPS, desk_at, swarm
 from tests.edge.passes import (
     AGENT,
     BROWSER,
@@ -198,6 +201,23 @@ def test_a_client_that_loads_a_pages_asset_is_spared_at_once(redis, start):
     assert [nginx.get("/hotel/1", each, BROWSER).status for each in clients] == [200, 429, 429]
 
 
+def test_no_odd_request_gets_past_by_making_the_check_fail(redis, start):
+    entries = CHALLENGED | {f"shop group {group_of(agent='')}": value("challenge")}
+    redis.rebuild(entries, filters=[{"field": "path", "pattern": r"/(?:a|(b))*\.css"}])
+    nginx = start(redis, server=ANY_PAGE)
+    cookies = [b"crawlwall_due=%00%ff", b"crawlwall_due=" + b"A" * 7000, b"crawlwall_pass=\xff"]
+    heads = [b"GET /" + b"ab" * 3900 + b".cs HTTP/1.0", b"BREW /\xff%ff?\xff HTTP/1.0"]
+    heads += [b"GET / HTTP/1.0\r\nCookie: " + cookie for cookie in cookies]
+    heads += [b"GET / HTTP/1.0" + b"\r\nCrawlwall-Outcome: passed,," * 2]
+
+    for client in (PERSON, STRANGER):
+        replies = [
+            nginx.send(head + f"\r\nX-Test-Peer: {client}\r\n\r\n".encode()) for head in heads
+        ]
+        assert {reply.split()[1] for reply in replies} == {b"429"}
+    assert b"Too many requests" in nginx.send(b"GET /\r\n")
+
+
 def test_no_group_is_worked_out_while_none_is_decided(redis, start):
     redis.rebuild({f"shop spared {PERSON}": value("spare")})
     counting = """location = /checksums {
@@ -226,3 +246,19 @@ def test_no_group_is_worked_out_while_none_is_decided(redis, start):
     eventually(works_one_out)
     redis.change({"shop group 1-1/": value("challenge", seconds=1)})
     eventually(lambda: not works_one_out())
+
+
+def test_a_finding_on_a_group_reaches_nginx_and_its_reference_lifts_it(mysql_url, redis, start):
+    with desk_at(mysql_url, redis.url) as desk:
+        desk.publish(f"{WITH_GROUPS}filters: [{{name: styles, pattern: '.*\\.css'}}]")
+        desk.enforce()
+        desk.record(swarm(group_of("hotel"), spared=[PERSON]))
+        desk.sync.step()
+        nginx = start(redis, server=ANY_PAGE)
+
+        page = nginx.get("/hotel/1", STRANGER, BROWSER)
+        assert nginx.get("/hotel/1", PERSON, BROWSER).status == 200
+        assert nginx.get("/hotel/1.css", STRANGER, BROWSER).status == 200
+
+        manual.unblock(desk.ledger, re.search("<code>(.*)</code>", page.text)[1], None, "ann", "")
+        eventually(lambda: nginx.get("/hotel/1", STRANGER, BROWSER).status == 200)

@@ -1,10 +1,12 @@
-"""The challenge in Chromium, on plain http."""
+"""The challenge in Chromium."""
 
+import subprocess
 from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.nginx_process import free_port
 from crawlwall_edge.bundle import RETRY_SCRIPT, BundleOptions
 from tests.edge.passes import AGENT, group_of
 from tests.edge.redis_server import RedisServer, value
@@ -43,7 +45,8 @@ SITE = f"""
 
 
 class Shop:
-    def __init__(self, nginx, redis):
+    def __init__(self, nginx, redis, secure_port):
+        self.secure_url = f"https://shop.test:{secure_port}"
         self.nginx, self.redis, self.url = nginx, redis, f"http://shop.test:{nginx.port}"
         self._seen = 0
 
@@ -63,12 +66,18 @@ class Shop:
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shop")
+    certify = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=shop.test -keyout key -out crt"
+    subprocess.run(certify.split(), cwd=folder, check=True, capture_output=True)
+    port = free_port()
+    site = (
+        f"listen 127.0.0.1:{port} ssl http2; ssl_certificate crt; ssl_certificate_key key; {SITE}"
+    )
     with RedisServer(folder) as redis:
         choices = {"redis_url": redis.url, "events": folder / "events", "site": "shop"}
-        with Nginx(folder, BundleOptions(cookie_key="k", **choices), server=SITE) as nginx:
+        with Nginx(folder, BundleOptions(cookie_key="k", **choices), server=site) as nginx:
             (folder / "www" / "form.html").write_text(FORM)
             (folder / "photo").write_text("my photo")
-            yield Shop(nginx, redis)
+            yield Shop(nginx, redis, port)
 
 
 @pytest.fixture
@@ -85,7 +94,7 @@ def visitor(browser, **options):
 
 @pytest.fixture
 def page(chromium):
-    with visitor(chromium) as context:
+    with visitor(chromium, ignore_https_errors=True) as context:
         yield context.new_page()
 
 
@@ -114,6 +123,21 @@ def test_a_person_arrives_where_they_asked_also_after_each_change_of_address(sho
 
     assert shop.actions("//hotel/") == ["challenge", "passed", "challenge", "passed", "passed"]
     assert (page.evaluate("crypto.subtle"), problems) == (None, [])
+
+
+def test_over_https_the_pass_also_comes_with_a_form_from_a_payment_provider(shop, page):
+    shop.challenge(f"group {group_of('hotel', major=2)}")
+    page.goto(f"{shop.secure_url}/hotel/1")
+    shows(page, "Welcome")
+    assert shop.actions("/hotel/") == ["challenge", "passed"]
+    assert shop.nginx.events()[-1]["headers"]["scheme"] == "https"
+
+    fill_in(page, shop, f"{shop.secure_url.replace('shop.test', 'bank.test')}/form.html")
+    shop.challenge(f"client {WIFI}")
+    page.evaluate("url => document.forms[0].action = url", f"{shop.secure_url}/book/paid")
+    page.click("button")
+    shows(page, "my photo")
+    assert shop.actions("/book/") == ["passed"]
 
 
 def test_it_runs_under_the_sites_own_content_security_policy(shop, page):

@@ -1,5 +1,6 @@
 -- Whether one of the rules' filters matches this request, as it would in Spark.
 
+local health = require("crawlwall.health")
 local paths = require("crawlwall.paths")
 local text = require("crawlwall.text")
 
@@ -17,7 +18,7 @@ local function subject(field, path, query)
     return text.valid(var[VARIABLES[field]] or "")
 end
 
-return function(filters)
+local function any_matches(filters)
     local target = var.request_uri or ""
     local readings, query = paths.readings(target), text.valid(target:match("%?.*") or "")
     for _, filter in ipairs(readings[1] and filters or {}) do
@@ -28,4 +29,13 @@ return function(filters)
         end
     end
     return false
+end
+
+-- A visitor can make a pattern run out of stack, and must not get past a decision that way.
+return function(filters)
+    local ok, matched = pcall(any_matches, filters)
+    if not ok then
+        health.fail("matching the filters", matched)
+    end
+    return ok and matched
 end

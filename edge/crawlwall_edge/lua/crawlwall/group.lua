@@ -48,7 +48,7 @@ end
 return function()
     local var, agent, referer = ngx.var
     if settings.collect then
-        local all = ngx.req.get_headers(0)
+        local all = ngx.req.get_headers(0) or {}
         agent, referer = headers.joined(all, "user-agent"), headers.joined(all, "referer")
     else
         agent, referer = var.http_user_agent, var.http_referer

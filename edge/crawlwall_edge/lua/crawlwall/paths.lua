@@ -26,17 +26,25 @@ local function resolved(path)
     return "/" .. table.concat(kept, "/")
 end
 
+local function is_disguised(raw)
+    return find(raw, "%", 1, true) or find(raw, ";", 1, true)
+        or find(raw, "//", 1, true) or find(raw, "/.", 1, true)
+end
+
 -- The path as the rules see it.
 function M.page(target)
     local raw = match(target, "^[^?#]*")
-    local disguised = find(raw, "[%%;]") or find(raw, "/[/.]")
-    return disguised and resolved(text.decoded(without_parameters(raw))) or raw
+    return is_disguised(raw) and resolved(text.decoded(without_parameters(raw))) or raw
 end
 
 -- The path as the rules see it, and as nginx routes it. Where servers disagree more, as on
 -- `/health;%2f..%2fsearch` and `/search/..;/health`, it has no reading at all.
 function M.readings(target)
     local raw = match(target, "^[^?#]*")
+    if find(raw, "^/") and not is_disguised(raw) then
+        local only = text.valid(raw)
+        return { only, only }
+    end
     local twofold = find(raw, "^;.*%%2[Ff]", find(raw, ";", 1, true) or 1)
         or find(raw, ".;", 1, true) or find(raw, "%%2[Ee];")
     if twofold or not find(raw, "^/") then
@@ -63,7 +71,8 @@ local function fits(path, pattern)
 end
 
 function M.match(readings, pattern)
-    return readings[1] ~= nil and fits(readings[1], pattern) and fits(readings[2], pattern)
+    local first, second = readings[1], readings[2]
+    return first ~= nil and fits(first, pattern) and (second == first or fits(second, pattern))
 end
 
 return M
