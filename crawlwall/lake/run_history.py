@@ -49,8 +49,8 @@ def latest(
     )
     found = connection.execute(query.order_by(runs.c.started_at.desc()).limit(most))
     return [
-        Brief(run, name, at, messages, int(count or 0), quality and QualityResult(**quality))
-        for run, name, at, messages, count, quality in found
+        Brief._make([*head, int(count or 0), quality and QualityResult(**quality)])
+        for *head, count, quality in found
     ]
 
 

@@ -63,8 +63,9 @@ def _note_people(lake: Lake, database: Database, now: datetime) -> None:
         customers = customers.withColumn("groups", F.when(F.isnull("spared"), F.col("groups")))
     counts = _by_key(customers, rules).join(frame(list(watched), "key"), ["site", "key"], "semi")
     sums = counts.groupBy("site", "key").agg(F.count_if("logged_in"), F.count_if("paid")).collect()
+    found = [(each, known, paid) for site, key, known, paid in sums for each in watched[site, key]]
     with database.connect() as connection:
-        people.note(connection, [(each, *row[2:]) for row in sums for each in watched[row[:2]]])
+        people.note(connection, found)
         connection.commit()
 
 
