@@ -70,8 +70,8 @@ def _write_site(transaction: Transaction, site: str, ends: dict[str, datetime]) 
         for key, number, until in connection.execute(active.where(s.key.in_(keys)))
     }
     new = sorted(ends.keys() - known.keys(), key=ends.__getitem__, reverse=True)
-    room = new and max(MOST_SPARED - count(connection, now).get(site, 0), 0)
-    ids: dict[str, int | None] = dict.fromkeys(new[: room or 0])
+    room = max(MOST_SPARED - count(connection, now).get(site, 0), 0) if new else 0
+    ids: dict[str, int | None] = dict.fromkeys(new[:room])
     ids |= {key: n for key, (n, until) in known.items() if ends[key] - until > _WORTH_RENEWING}
     upsert = insert(spared)
     renewed = {name: upsert.inserted[name] for name in ("until", "change")}
