@@ -52,7 +52,7 @@ def test_in_any_shell_a_scan_prints_a_short_summary_and_nothing_of_spark():
     assert (result.returncode, messages(result)) == (0, [])
     assert result.stdout.splitlines() == [
         "200 lines in 1 file: 200 kept, 0 filtered, 0 quarantined, 0 duplicates, 0 skipped.",
-        "1 decision on 1 crawler would have stopped 94 of the kept requests (47.0%).",
+        "1 decision on 1 crawler would have stopped 44 of the kept requests (22.0%).",
         f"Report: {Path('out/report.html').absolute()}",
     ]
     assert "2026-03-02T12:01:45Z" in Path("out/decisions.csv").read_text()
@@ -165,9 +165,9 @@ def test_a_backtest_shows_who_is_newly_stopped_or_released_and_why():
     assert "198.51.100.1" in stopped
     assert "251 requests (limit 250)" in stopped
     assert CLIENT in released
-    assert "101 different pages" in released
+    assert "151 different pages" in released
     rows = csv.DictReader(Path("all.csv").read_text().splitlines())
     assert [(r["change"], r["stopped_before"], r["stopped_after"]) for r in rows] == [
         ("newly stopped", "0", "44"),
-        ("released", "94", "0"),
+        ("released", "44", "0"),
     ]

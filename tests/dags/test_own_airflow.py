@@ -16,6 +16,7 @@ from crawlwall.lake.runs import open_runs
 from crawlwall.rules.files import Draft
 from crawlwall.rules.notices import VERSION_KEY
 from crawlwall.settings import LOOPBACK
+from tests.console.hosting import hidden
 from tests.crawlers.publisher import SNAPSHOTS, answer, document, publishing
 from tests.dags.feeding import send
 from tests.dags.mailbox import mailbox
@@ -93,7 +94,7 @@ def ingested(own):
     """A slow crawl behind a proxy, a source of rubbish, and a server whose clock is ahead."""
     now = datetime.now(UTC)
     crawl = [
-        event(f"/page/{n}", client=PROXY, forwarded=CRAWLER, start=now, second=-2 * n)
+        event(f"/page/{n}", client=PROXY, forwarded=CRAWLER, start=now, second=-n)
         for n in range(320)
     ]
     send(own.settings, [*crawl, event(server=ODD_SERVER, start=now + timedelta(minutes=30))])
@@ -114,6 +115,13 @@ def test_up_leaves_airflow_to_its_owner(own):
     assert not (own.settings.home / "airflow").exists()
     rows = json.loads(own.services.command("status", "--json").stdout)
     assert {"name": "airflow", "healthy": True, "url": own.url} in rows
+
+
+def test_the_console_works_from_the_connections_alone(own):
+    assert own.api.get("/crawlwall/").status_code == 200
+    shown = own.api.get("/crawlwall/decisions", params={"q": PROXY})
+    refusal = own.api.post("/crawlwall/decisions/block", data=hidden(shown) | {"for": "1h"})
+    assert refusal.text == f"{PROXY} cannot be blocked: it is a trusted proxy"
 
 
 def test_a_slow_crawler_is_decided_on_though_another_source_fails(own, ingested):

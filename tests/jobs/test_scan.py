@@ -78,22 +78,22 @@ def test_every_output_tells_the_same_story(scan):
         "scope": "client",
         "key": CLIENT,
         "action": "challenge",
-        "decided_at": "2026-03-02T12:01:45Z",
-        "until": "2026-03-02T16:01:45Z",
+        "decided_at": "2026-03-02T12:02:35Z",
+        "until": "2026-03-02T16:02:35Z",
         "policy": "fast-crawl",
         "score": "1",
-        "reason": "Within 5m, this client showed 101 different pages without a referer "
-        "(limit 100).",
+        "reason": "Within 5m, this client showed 151 different pages without a referer "
+        "(limit 150).",
         "rule_set": summary["rule_set"],
         "site": "shop",
     }
     verdicts = [row["action"] for row in table(out / "verdicts.csv") if row["client"] == CLIENT]
-    assert verdicts == ["allow"] * 106 + ["challenge"] * 94
-    assert summary["stopped"] == 94
+    assert verdicts == ["allow"] * 156 + ["challenge"] * 44
+    assert summary["stopped"] == 44
     [reject] = table(out / "quarantine")
     assert (reject["line"], reject["text"][:6]) == (202, "junk ~")
     page = (out / "report.html").read_text()
-    assert all(text in page for text in (decision["reason"], "/item/100", "about every 5m"))
+    assert all(text in page for text in (decision["reason"], "/item/150", "about every 5m"))
     assert not any(b"13800138000" in f.read_bytes() for f in out.rglob("*") if f.is_file())
 
 

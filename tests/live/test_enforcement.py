@@ -25,20 +25,20 @@ def crawl_until_refused(stack, client):
     while (answer := ask(stack, client, f"/hotel/{page}")).status == 200:
         assert time.monotonic() < deadline, stack.command("status").stdout
         page += 1
-        time.sleep(0.1 * (page > 100))
+        time.sleep(0.1 * (page > 150))
     return page, answer
 
 
 def test_a_crawler_is_refused_a_visitor_is_served_and_an_unblock_holds(stack):
     assert ask(stack, VISITOR).status == 200
     page, refusal = crawl_until_refused(stack, CRAWLER)
-    assert page > 101
+    assert page > 151
     assert (refusal.status, refusal.headers["Cache-Control"]) == (429, "private, no-store")
     assert int(refusal.headers["Retry-After"]) > 0
     assert ask(stack, VISITOR).status == 200
 
     why = stack.command("why", CRAWLER).stdout
-    assert all(text in why for text in ("fast-crawl", "101", "/hotel/101"))
+    assert all(text in why for text in ("fast-crawl", "151", "/hotel/151"))
     metrics = httpx.get(f"http://127.0.0.1:{stack.settings.metrics_port}/metrics", trust_env=False)
     assert "crawlwall_live_lag_seconds" in metrics.text
 

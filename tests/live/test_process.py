@@ -32,12 +32,12 @@ def traffic():
     span = {"ago": 40, "seconds": 40}
     lines = [
         *crawl("203.0.113.1", 300, **span),
-        *crawl("203.0.113.2", 101, **span),
-        *crawl("203.0.113.3", 100, **span),
+        *crawl("203.0.113.2", 151, **span),
+        *crawl("203.0.113.3", 150, **span),
         *crawl("203.0.113.4", 31, status=404, **span),
         *crawl("203.0.113.5", 101, method="POST", path="/login?n=", referer="/", **span),
         *crawl("203.0.113.6", 500, path="/picture.png?n=", **span),
-        *(line for n in (1, 2) for line in crawl(f"2001:db8::{n}", 60, path=f"/{n}/", **span)),
+        *(line for n in (1, 2) for line in crawl(f"2001:db8::{n}", 80, path=f"/{n}/", **span)),
     ]
     return sorted(lines, key=lambda line: line.partition('"time":')[2])
 

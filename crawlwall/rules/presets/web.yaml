@@ -59,7 +59,7 @@ policies:
     action: challenge
     duration: 4h
 
-  - name: circling
+  - name: repeated-crawl
     note: A small site has too few pages for those limits, so its scraper goes round and round.
     window: 5m
     slide: 1m
