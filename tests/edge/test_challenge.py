@@ -177,7 +177,8 @@ def test_a_group_takes_in_new_addresses_but_no_spared_client_asset_or_other_requ
 
     assert [status(), status(client="2001:db8::7"), status(client=NEIGHBOUR)] == [429] * 3
     assert [status("/hotel/1;.css"), status("/hotel/a.css;%2f..%2f1")] == [429] * 2
-    assert [status(client=PERSON), status(client="192.0.2.1"), status("/hotel/A.CSS")] == [200] * 3
+    assert [status(client=PERSON), status(client="192.0.2.1")] == [200] * 2
+    assert status("/hotel/A.CSS", client="2001:db8:1::7") == 200
     assert [status("/tour/1"), status(Referer="https://find.example/")] == [200] * 2
     assert status(**{"User-Agent": CHROME}) == 200
 
@@ -187,7 +188,7 @@ def test_a_group_takes_in_new_addresses_but_no_spared_client_asset_or_other_requ
     eventually(lambda: status() == 200)
 
 
-def test_a_client_that_loads_a_pages_asset_is_spared_at_once(redis, start):
+def test_a_client_that_loads_an_asset_is_spared_at_once_even_without_a_referer(redis, start):
     redis.rebuild({f"* group {group_of('hotel')}": value("challenge")}, filters=STYLES)
     nginx = start(redis, server=ANY_PAGE, workers=2)
     referred = BROWSER | {"Referer": "http://shop.test/"}
@@ -198,7 +199,7 @@ def test_a_client_that_loads_a_pages_asset_is_spared_at_once(redis, start):
     nginx.get("/site.css?crawlwall=script", STRANGER, referred)
 
     clients = (PERSON, NEIGHBOUR, STRANGER)
-    assert [nginx.get("/hotel/1", each, BROWSER).status for each in clients] == [200, 429, 429]
+    assert [nginx.get("/hotel/1", each, BROWSER).status for each in clients] == [200, 200, 429]
 
 
 def test_no_odd_request_gets_past_by_making_the_check_fail(redis, start):

@@ -40,7 +40,8 @@ local function on_its_group(rules, site, address)
         return store.on_group(site, group_key()) or still_due(site)
     end
     local due = still_due(site)
-    if not due and var.http_referer then
+    -- With a referer or without: a site can forbid them, and then its people are the most exposed.
+    if not due then
         spared.add(site, address)
     end
     return due
