@@ -8,6 +8,7 @@ from pathlib import Path
 
 from crawlwall.model.errors import CrawlwallError
 from evaluation import details, judges, logs
+from evaluation.browsers import possible_browsers
 from evaluation.figures import Tally, by_role, meets_target, share, tallies
 from evaluation.logs import Part
 from evaluation.table import CRAWLWALL, CROWDSEC, render
@@ -75,6 +76,9 @@ def _judge(
     if arguments.build_only:
         return []
     stops = {CRAWLWALL: judges.crawlwall(log, folder / "scan")}
+    if unknown := possible_browsers(labelled):
+        stopped = len(unknown & stops[CRAWLWALL].pages.keys())
+        _note(f"{part} {name}: {stopped:,} of {len(unknown):,} possible browsers were stopped")
     if replay and part is Part.HELD_OUT:
         stops[CROWDSEC] = judges.crowdsec(replay, labelled, arguments.out / "crowdsec")
     counted = tallies(name, labelled, stops)

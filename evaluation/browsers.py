@@ -6,9 +6,10 @@ It looks at no rate, count, timing or breadth, since those are what is being jud
 import re
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from crawlwall_cli.simulator.addresses import free_blocks
+from evaluation.labels import Labelled
 from evaluation.lines import Line, is_page, path_of
 
 _BROWSER = re.compile(r"(?:Mozilla/[45]\.0|Opera/).*(?:MSIE|Trident|Gecko|Presto|Opera)")
@@ -30,15 +31,24 @@ _NEAREST = 300
 
 def real_browsers(lines: Sequence[Line]) -> dict[str, Line]:
     """The first request of each."""
+    return {client: sent[0] for client, sent in _claimants(lines).items() if _browsed(sent)}
+
+
+def possible_browsers(labelled: Labelled) -> set[str]:
+    """Unlabelled for want of a sign only: hidden crawlers, and people with everything cached."""
+    return set(_claimants(line for line in labelled.lines if line.client not in labelled.labels))
+
+
+def _claimants(lines: Iterable[Line]) -> dict[str, list[Line]]:
     by_client = defaultdict(list)
     for line in lines:
         by_client[line.client].append(line)
     # Search engines render pages too, and an address that is never decided on would flatter us.
     free = set(free_blocks(range(1, 224)))
     return {
-        client: sent[0]
+        client: sent
         for client, sent in by_client.items()
-        if block_of(client) in free and _is_browser(sent)
+        if block_of(client) in free and _could_be_a_browser(sent)
     }
 
 
@@ -46,7 +56,7 @@ def block_of(client: str) -> str:
     return client.rsplit(".", 2)[0]
 
 
-def _is_browser(sent: list[Line]) -> bool:
+def _could_be_a_browser(sent: list[Line]) -> bool:
     pages = [line for line in sent if is_page(line.target)]
     # Browsers' own helpers, which fetch an icon or a preview, go by other names.
     if not pages or any(_PROGRAM.search(line.agent) for line in sent):
@@ -55,8 +65,11 @@ def _is_browser(sent: list[Line]) -> bool:
         return False
     if any(_NO_VISITOR_ASKS.search(line.target) for line in sent):
         return False
-    if any(_REFERER_SPAM.match(page.referer) for page in pages):
-        return False
+    return not any(_REFERER_SPAM.match(page.referer) for page in pages)
+
+
+def _browsed(sent: list[Line]) -> bool:
+    pages = (line for line in sent if is_page(line.target))
     opened = {page.target for page in pages if page.method == "GET" and page.status < 400}
     return any(
         line.target in opened and _SEARCH_RESULTS.match(line.referer)

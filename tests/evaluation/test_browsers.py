@@ -1,6 +1,7 @@
 import pytest
 
-from evaluation.browsers import real_browsers
+from evaluation.browsers import possible_browsers, real_browsers
+from evaluation.labels import Label, Labelled, Role
 from evaluation.lines import parsed
 from tests.evaluation.site import CRAWLER, FIREFOX, ORIGIN, visit
 from tests.rows import combined
@@ -39,3 +40,13 @@ def test_a_browser_is(lines):
 )
 def test_no_browser_is(lines):
     assert not real_browsers(list(parsed(lines)))
+
+
+def test_an_unlabelled_address_that_only_lacks_a_sign_is_a_possible_browser():
+    bare = list(parsed([line("/a")]))
+    prober = list(parsed([line("/a"), line("/robots.txt")]))
+    planted = {CLIENT: Label(Role.PLANTED, "slow")}
+
+    assert possible_browsers(Labelled(bare, {})) == {CLIENT}
+    assert not possible_browsers(Labelled(bare, planted))
+    assert not possible_browsers(Labelled(prober, {}))
