@@ -74,7 +74,8 @@ class Visit(Frame):
     def site(self) -> str:
         """The chosen one, or else the busiest. It is `*` while no site is known."""
         asked = self.request.query_params.get("site")
-        return [*(only(self.ledger, asked) if asked else self.sites), EVERY_SITE][0]
+        # Also for `*`: links and forms do not carry it, so they would act on the busiest alone.
+        return ((asked and only(self.ledger, asked)) or self.sites or [EVERY_SITE])[0]
 
     @property
     def form(self) -> FormData:

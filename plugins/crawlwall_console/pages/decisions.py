@@ -1,5 +1,6 @@
 """Finding decisions, their grounds, and what a person does about them."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
@@ -40,9 +41,14 @@ def listing(
         except CrawlwallError as error:
             problem = str(error)
         else:
-            changes = browsing.last_changes(page.ledger, found.decisions)
-            is_address = not is_group(found.address)
-            return page.render("why.html", q=q, found=found, changes=changes, is_address=is_address)
+            return page.render(
+                "why.html",
+                q=q,
+                found=found,
+                changes=browsing.last_changes(page.ledger, found.decisions),
+                is_address=not is_group(found.address),
+                places=_places(page, found.decisions),
+            )
     counts = browsing.active_counts(page.ledger, page.site)
     states = [state for state in counts if show in ("active", state)]
     leaf = browsing.leaf(page.ledger, page.site, states, _AT_A_TIME, after)
@@ -96,6 +102,14 @@ def block(page: Page) -> Response:
     made, _ = manual.block(page.ledger, address, _length(page), _where(page), *page.signature)
     done = f"Blocked {made.key} {on_site(made.site)} until {format_instant(made.until)}."
     return page.done(done, "/decisions", page.undelivered(), q=address)
+
+
+def _places(page: Page, decisions: Sequence[explain.Explained]) -> dict[str, str]:
+    """Where to allow or block. First comes a site that stops it, which may not be the page's."""
+    active = (each for each in decisions if each.active and each.site.isprintable())
+    ranked = sorted(active, key=lambda each: (not each.enforced, each.site != page.site))
+    sites = [*(each.site for each in ranked), page.site, EVERY_SITE]
+    return {site: "every site" if site == EVERY_SITE else site for site in sites}
 
 
 def _where(page: Page) -> str:

@@ -46,6 +46,22 @@ def test_a_groups_decision_is_explained_and_lifted_but_not_blocked(ann, desk):
     assert "Lifted 1 decision" in words(ann.submit(shown, "/decisions/unblock"))
 
 
+def test_an_allow_is_offered_on_the_site_that_stops_the_address(ann, desk):
+    desk.enforce(site="blog.example")
+    desk.record(finding(site="blog.example"))
+    shown = ann.get("/decisions", q=CRAWLER, site="shop")
+    assert f"{CRAWLER} is stopped" in words(shown)
+    where = re.search(r'(?s)name="where".*?value="([^"]+)" selected', shown.text)[1]
+    after = ann.submit(shown, "/decisions/allow", where=where, **{"for": "1d"})
+    assert f"{CRAWLER} is not stopped" in words(after)
+
+
+def test_a_page_names_the_site_that_its_forms_act_on(ann):
+    shown = ann.get("/rules/modes/enforce", site="*")
+    assert "Enforce on shop" in words(shown)
+    assert 'action="/crawlwall/rules/modes/enforce?site=shop"' in shown.text
+
+
 def test_an_allow_overrules_a_block(ann, desk):
     shown = ann.get("/decisions", q=OTHER)
     ann.submit(shown, "/decisions/block", where="shop", **{"for": "4h"})
