@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -104,7 +105,9 @@ def save_yaml(page: Page) -> Response:
             raise
         except CrawlwallError as error:
             wrong = {problem.line for problem in getattr(error, "problems", ())}
-            return _editor(page, own, text, shown, 400, problem=str(error), wrong=wrong)
+            # The form keeps the draft that it has seen, or its next save would replace another.
+            seen = replace(own, saved=page.field("saved"))
+            return _editor(page, seen, text, shown, 400, problem=str(error), wrong=wrong)
     return page.done(_SAVED, "/rules/draft")
 
 

@@ -110,6 +110,15 @@ def test_yaml_from_an_older_window_does_not_replace_the_draft_unasked(ann):
     assert "short_gap 2s -> 3s" in words(ann.submit(again, "/rules/yaml", text=yaml_of(again)))
 
 
+def test_a_mistake_in_an_older_window_does_not_let_its_next_save_replace_the_draft(ann):
+    shown = ann.get("/rules/yaml")
+    add_filter(ann, "meanwhile")
+    refused = ann.submit(shown, "/rules/yaml", text=yaml_of(shown) + "short_gap: soon")
+    again = ann.submit(refused, "/rules/yaml", text=yaml_of(shown) + "short_gap: 3s")
+    assert (refused.status_code, again.status_code) == (400, 409)
+    assert "+ filters 'meanwhile'" in ann.reads("/rules/draft")
+
+
 def test_a_url_is_tried_on_the_rules_in_force_and_on_the_draft(ann):
     add_filter(ann, "health")
     shown = ann.reads("/rules/try", url="https://WWW.shop.example:8443/a/../%68ealth?x#y")
