@@ -9,7 +9,7 @@ from sqlalchemy import Table
 from crawlwall.model.errors import CrawlwallError, UsageError
 from crawlwall.model.text import counted
 from crawlwall.reports.daily.progress import WORK
-from crawlwall.reports.daily.tables import DAILY, days
+from crawlwall.reports.daily.tables import DAILY, days, holding
 from crawlwall.rules.store.store import prepare_store
 from crawlwall.rules.store.tables import MARK
 from crawlwall.rules.store.turns import turn
@@ -23,15 +23,20 @@ _MOST_SPLITS = 4
 
 
 def export_reports(spark: SparkSession, target: Server, settings: Settings) -> str:
-    """Says what it did. Days that have expired here stay there."""
+    """Says what it did. Days that have expired here stay there, without their seat holders."""
     prepare_store(settings)
     with (
         open_server("Crawlwall's MySQL", settings.database_url()) as ours,
         turn(ours.database, WORK),
     ):
         _create(ours, target)
-        there = _versions(target, _copy(days))
-        changed = sorted({day for day, _ in _versions(ours, days.name) - there})
+        here, there = _versions(ours, days.name), _versions(target, _copy(days))
+        # No erasure or expiry could reach them any more.
+        if expired := {day for day, _ in there} - {day for day, _ in here}:
+            with target.connect() as connection:
+                run(connection, f"DELETE FROM {_copy(holding)} WHERE {_among(expired)}")
+                connection.commit()
+        changed = sorted({day for day, _ in here - there})
         if not changed:
             return f"{target.name} has every day already."
         which = _among(changed)

@@ -53,3 +53,11 @@ def test_only_changed_days_go_out_checked_and_over_nobody_elses_table(ends, spar
     assert export() == "Checked and exported 2 rows of 1 day."
     assert_equal()
     assert ends.sql("SHOW TABLES LIKE '%_new'") == []
+
+
+def test_a_day_that_expires_here_stays_there_without_its_seat_holders(ends):
+    for table in (tables.days, tables.holding):
+        ends.ours.sql(f"DELETE FROM {table.name} WHERE day = '{FIRST}'")
+    exporting.export_reports(ends.spark, ends.server, ends.settings)
+    assert len(ends.sql("SELECT * FROM crawlwall_report_days")) == 2
+    assert ends.sql("SELECT holder FROM crawlwall_report_holding") == [("d",)]
