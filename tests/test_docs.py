@@ -27,7 +27,7 @@ def test_every_default_policy_is_described():
 def test_links_lead_to_pages_and_headings_that_exist():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for name, anchor in re.findall(r"\]\(([\w/.-]*)(?:#([\w-]+))?\)", page.read_text()):
-            target = (page.parent / name if name else page).read_text()
+            target = (page.parent / name if name else page).read_text(errors="replace")
             headings = [
                 re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-"))
                 for heading in re.findall(r"(?m)^#+ (.+)", target)
