@@ -44,6 +44,11 @@ class Lake:
         self._iceberg(table)
         return _qualified(table)
 
+    def has_tables(self) -> bool:
+        """Without one, Spark knows no namespace to list."""
+        namespace = self._jvm.org.apache.iceberg.catalog.TableIdentifier.parse(f"{NAMESPACE}._")
+        return bool(_catalog(self.spark).namespaceExists(namespace.namespace()))
+
     def exists(self, table: Table) -> bool:
         return self._load(table) is not None
 

@@ -33,6 +33,8 @@ class Theirs(NamedTuple):
 
 
 def in_each_table(lake: Lake, kind: Kind, known: Known) -> Iterator[Theirs]:
+    if not lake.has_tables():
+        return
     # An address is found without reading a table's long texts.
     own: naming.Names = naming.addresses_in if kind is Kind.ADDRESS else naming.people_in
     ways = {table: own for table in TABLES if lake.exists(table)}
