@@ -36,7 +36,7 @@ FREE_TEXT = ("target", "path", "referer", "user_agent", "host", "request_id", "b
 MOST_RESENDS = 5
 _OWN_ID_LENGTH = 32
 _DETAIL = (
-    *("target", "path", "referer", "user_agent", "method", "protocol", "status", "bytes"),
+    *("target", "path", "referer", "user_agent", "method", "protocol", "bytes"),
     *("address", "cookie", "body", "browser_headers"),
 )
 

@@ -79,10 +79,11 @@ def period() -> Column:
 
 def tallies(requests: DataFrame) -> DataFrame:
     """By `site`, `period`, `topic` and `key`: the clients `seen`, and the `hits` among them."""
-    page, asset, linked = F.col("_page"), signs.is_asset(), ~F.col("direct")
-    browsed = page & signs.claims_a_browser()
+    page, linked = F.col("_page"), ~F.col("direct")
+    served = F.coalesce(F.col("status") < 400, F.lit(True))
+    asset, browsed = signs.is_asset() & served, page & signs.claims_a_browser()
     counts = {
-        "linked": browsed & linked & ~F.coalesce(F.col("status") >= 400, F.lit(False)),
+        "linked": browsed & linked & served,
         "assets": asset,
         "linked_assets": asset & linked,
         "browsed": browsed,
@@ -112,14 +113,13 @@ def tallies(requests: DataFrame) -> DataFrame:
     )
     return (
         visits.select("site", "period", F.inline(_votes()))
-        .where(F.col("hit").isNotNull())
         .groupBy("site", "period", "topic", "key")
-        .agg(F.count("*").alias("seen"), F.count_if("hit").alias("hits"))
+        .agg(F.count("hit").alias("seen"), F.count_if("hit").alias("hits"))
     )
 
 
 def _votes() -> Column:
-    """Of one client in one period. A null `hit` abstains."""
+    """Of one client in one period. A null `hit` abstains, but still asks for the baseline."""
 
     def vote(topic: Topic, hit: Column, key: Column | None = None) -> Column:
         key = F.lit("") if key is None else key
@@ -127,7 +127,7 @@ def _votes() -> Column:
 
     loads, shapes = F.col("assets") >= _FEWEST_ASSETS, F.col("shapes")
     browses = loads & (F.col("browsed") > 0)
-    reads = (loads | (F.col("linked") > 0)) & (F.size(shapes) <= _MOST_SHAPES_OF_A_VOTER)
+    reads = loads & (F.size(shapes) <= _MOST_SHAPES_OF_A_VOTER)
 
     def follows(one: Column, place: Column) -> Column:
         soon = (place > 0) & (one["first"] - F.get(shapes, place - 1)["first"] <= _FOLLOWS_MS)
@@ -148,14 +148,13 @@ def _votes() -> Column:
 def learned(history: DataFrame, at: int | None = None) -> DataFrame:
     """The baselines for each period of these tallies that had traffic, or for the period `at`."""
     topic, key = F.col("topic"), ("site", "topic", "key")
-    periods = history.where(topic == Topic.USUAL_CLIENTS.value).select("site", "period")
-    shares = F.array(*(F.lit(t.value) for t in OF_SITES if t is not Topic.USUAL_CLIENTS))
-    if at is None:
-        asked = periods.withColumns({"topic": F.explode(shares), "key": F.lit("")})
-    else:
+    rows = history
+    if at is not None:
         asked = history.select(*key).distinct().withColumn("period", F.lit(at).cast("bigint"))
-    began = periods.groupBy("site").agg(F.min("period").alias("began"))
-    rows = history.unionByName(asked, allowMissingColumns=True).join(F.broadcast(began), "site")
+        rows = history.where(F.col("period") < at).unionByName(asked, allowMissingColumns=True)
+    of_sites = history.where(topic == Topic.USUAL_CLIENTS.value)
+    began = of_sites.groupBy("site").agg(F.min("period").alias("began"))
+    rows = rows.join(F.broadcast(began), "site", "inner")
 
     def until(age: int, amount: Column) -> Column:
         """A frame that only grows is summed in one pass, where a sliding one is summed anew."""
@@ -168,7 +167,7 @@ def learned(history: DataFrame, at: int | None = None) -> DataFrame:
 
     seen = F.col("seen")
     votes = F.when(seen > _VOTES, _VOTES).otherwise(seen)
-    points = F.floor(100 * votes * F.col("hits") / seen)
+    points = F.floor(F.try_divide(100 * votes * F.col("hits"), seen))
 
     def mean(total: Callable[[Column], Column]) -> Column:
         return F.when(total(votes) >= _VOTES, F.try_divide(total(points), total(votes)))
@@ -183,4 +182,4 @@ def learned(history: DataFrame, at: int | None = None) -> DataFrame:
         .otherwise(F.coalesce(share, ever))
     )
     values = rows.select(*key, "period", F.floor(value).alias("value")).where("value is not null")
-    return (values if at is None else values.where(F.col("period") == at)).distinct()
+    return values if at is None else values.where(F.col("period") == at)

@@ -10,7 +10,7 @@ from crawlwall.model.policies import Action
 _NOT_A_PAGE = (
     r"(?i)/(?:api|apis|ajax|graphql|rest|rpc|wp-json|v[0-9]|feeds?|rss|atom|\.well-known"
     r"|img|images?|thumbs?|thumbnails?|avatars?|covers?|icons?|tiles?|static|assets)(?:/|\z)"
-    r"|(?:\.(?:json|xml|rss|atom|ics|txt)|ajax\.php)\z"
+    r"|(?:\.(?:json|xml|rss|atom|ics|txt|pdf|zip|gz|docx?|xlsx?|csv|epub)|ajax\.php)\z"
 )
 _IMPOSSIBLE_AGENT = (
     r"^Mozilla/[0-9.]++\z"
@@ -40,28 +40,27 @@ def is_asset() -> Column:
 
 
 def looks_like_a_page() -> Column:
-    """Not an asset, a form's POST, a call to an API, a feed, a redirect or a prefetch."""
+    """Not an asset, a form's POST, a call to an API, a feed, a download, a redirect, a prefetch,
+    or a part of another site's page."""
+    prefetched = ~F.col("direct") & (_sends("sec-purpose") | F.col("target").contains("_rsc="))
+    embedded = _sends("sec-fetch-site", "cross-site") & ~_sends("sec-fetch-dest", "document")
     return ~(
         F.col("filtered")
         | _known(~F.col("method").isin("GET", "HEAD"))
-        | _known(F.col("status").isin(301, 302, 303, 307, 308))
-        | _known(~F.col("response_type").rlike("html|pdf"))
+        | _known(F.col("status").isin(206, 301, 302, 303, 307, 308))
+        | _known(~F.col("response_type").contains("html"))
         | F.coalesce(F.col("path").rlike(_NOT_A_PAGE), F.lit(True))
-        | _known(_sends("sec-purpose"))
-        | _known(F.col("target").contains("_rsc="))
+        | _known(prefetched | embedded)
     )
 
 
 def claims_a_browser() -> Column:
-    """By its agent, or by giving none where the log would show it.
-
-    Programs that no list knows call themselves compatible, or say where their makers are found.
-    """
+    """Programs that no list knows call themselves compatible, or say where to find their makers."""
     agent = F.col("user_agent")
     has = agent.contains
     program = has("http") | has("@") | (has("compatible") & ~has("MSIE"))
     named = (agent.startswith("Mozilla/") | agent.startswith("Opera/")) & ~program
-    return ~F.col("filtered") & F.coalesce(named, F.col("direct").isNotNull())
+    return ~F.col("filtered") & _known(named)
 
 
 def is_impossible() -> Column:

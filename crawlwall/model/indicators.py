@@ -87,6 +87,10 @@ def _usual(name: str) -> Series:
 _AGENT, _REFERER = frozenset({"user_agent"}), frozenset({"referer"})
 _BY_ADDRESS = ("client", "network")
 
+_WITHOUT_CACHE_BUSTERS = (
+    "if(contains(target, '?'), regexp_replace(target, '=(?:0[.])?[0-9]{10,}+', '='), target)"
+)
+
 _ALL = Series("all")
 _CRITICAL = Series("critical", when="critical")
 _VIEWS = Series("views", when="page and not welcome")
@@ -176,7 +180,7 @@ _LINKS = (
     Indicator(
         "direct_targets",
         Kind.DISTINCT,
-        Series("direct_targets", when="direct", value="target"),
+        Series("direct_targets", when="unlinked", value=_WITHOUT_CACHE_BUSTERS),
         "%s different URLs without a referer",
         _REFERER,
     ),

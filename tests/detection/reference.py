@@ -53,8 +53,6 @@ def described(r):
     shows = AGENTS[r["user_agent"]] - ({"impostor"} if r["shield"] else set())
     if r["user_agent"] == "Googlebot/2.1" and r["shield"]:
         shows = {"welcome"}
-    elif r["user_agent"] is None and r["direct"] is not None:
-        shows = {"browser"}
     page = not r["filtered"] and r["method"] == "GET" and r["path"] not in (None, "/api/x")
     embedded = page and (r["site"], "embedded", r["path"]) in BASELINES and not r["critical"]
     stripped = BASELINES.get((r["site"], "usual_referer_share", ""), 100) < 20
@@ -137,7 +135,7 @@ def values(traffic, neighbours, rules, scope, length):
         "error_share": percent(answers.count(404), len(answers)),
         "direct_pages": distinct(r["target"] for r in own if r["page"] and r["unlinked"]),
         "direct_views": sum(direct),
-        "direct_targets": distinct(r["target"] for r in own if r["direct"]),
+        "direct_targets": distinct(r["target"] for r in own if r["unlinked"]),
         "direct_share": percent(sum(direct), len(direct)),
         "referring_pages": distinct(r["referer"] for r in own),
         "assets": None if scope == "group" else sum(r["asset"] for r in traffic),

@@ -28,7 +28,8 @@ def sent(agent, **headers):
 
 def test_what_is_a_page(spark):
     yes = [
-        *({"path": path} for path in ("/", "/rapid/7", "/feedback", "/covers-of-1999", "/a.pdf")),
+        *({"path": path} for path in ("/", "/rapid/7", "/feedback", "/covers-of-1999")),
+        {"target": "/item/7?_rsc=1a2b", "direct": True},
         {"status": 304},
         {"status": 404},
         {"method": None, "status": None},
@@ -42,6 +43,9 @@ def test_what_is_a_page(spark):
         {"target": "/item/7?_rsc=1a2b"},
         {"method": "POST"},
         {"status": 301},
+        {"status": 206},
+        {"path": "/manual.pdf"},
+        sent(CHROME, sec_fetch_site="cross-site", sec_fetch_dest="image"),
         {"filtered": True},
         {"response_type": "application/json"},
         sent(CHROME, sec_purpose="prefetch"),
@@ -57,8 +61,8 @@ def test_a_program_that_no_list_knows_is_not_taken_for_a_browser(spark):
         f"{CHROME} (ops@checker.example)",
         "okhttp/4.12.0",
     )
-    yes = [{"user_agent": agent} for agent in (CHROME, SAFARI, FIREFOX, old, "Mozilla/5.0", None)]
-    no = [*({"user_agent": agent} for agent in programs), {"user_agent": None, "direct": None}]
+    yes = [{"user_agent": agent} for agent in (CHROME, SAFARI, FIREFOX, old, "Mozilla/5.0")]
+    no = [*({"user_agent": agent} for agent in programs), {"user_agent": None}]
     check(spark, signs.claims_a_browser(), yes, no)
 
 

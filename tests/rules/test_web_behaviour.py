@@ -18,6 +18,7 @@ USUAL = {
     "usual_clients": 2000,
 }
 CDN, NO_REFERERS = {"usual_asset_share": 0}, {"usual_referer_share": 0}
+LARGE_AND_CACHED = {"usual_asset_share": 10, "usual_clients": 100_000}
 HOUR = 3600
 UNEVEN, HUMAN = (1, 3, 1, 8, 2), (1, 1, 2, 1, 1, 1, 2, 1, 25)
 HEADERS = '{"accept-language":"en"}'
@@ -96,6 +97,17 @@ CASES = {
     "trapped without referers": ("trap", walk(4, (2,)) + trap(direct=True), {}),
     "another site embeds the trap": (None, walk(4, (2,), linked=True) + trap(**FOREIGN), {}),
     "and hides its referer": (None, walk(4, (2,), linked=True) + trap(direct=True), {}),
+    "or embeds several pages too": (None, walk(4, (0,)) + trap(direct=True), {}),
+    "an app's beacon": (
+        None,
+        [
+            request(n / 2, direct=True, path="/api/ping", target=f"/api/ping?t={10**12 + n}")
+            for n in range(500)
+        ],
+        {},
+    ),
+    "a carrier, where a tenth load assets": (None, block(20, (2,), linked=True), LARGE_AND_CACHED),
+    "a new browser version there": (None, walk(20, (2,), clients=homes), LARGE_AND_CACHED),
     "patient": ("patient-crawl", walk(4, (HOUR,)), {}),
     "patient, one page fewer": (None, walk(3, (HOUR,)), {}),
     "four bookmarks at once": (None, walk(4, (5,)), {}),

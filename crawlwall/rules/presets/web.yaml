@@ -11,11 +11,11 @@ filters:
   - name: styles-and-scripts
     pattern: '(?i).*\.(?:css|js|mjs|map|wasm|webmanifest)'
   - name: images
-    pattern: '(?i).*\.(?:png|jpe?g|gif|webp|avif|svg|ico|bmp)'
+    pattern: '(?i).*\.(?:png|jpe?g|gif|webp|avif|svg|ico|bmp|jxl|heic)'
   - name: fonts
     pattern: '(?i).*\.(?:woff2?|ttf|otf|eot)'
   - name: media
-    pattern: '(?i).*\.(?:mp4|webm|m4s|m3u8|mpd|ts|mp3|ogg|vtt|pbf|mvt)'
+    pattern: '(?i).*\.(?:mp4|webm|m4[asv]|cmf[av]|m3u8|mpd|ts|mp3|aac|ogg|opus|flac|wav|vtt|srt|pbf|mvt|glb)'
   - name: framework-assets
     pattern: '/(?:_next/(?:static/|image)|_nuxt/|cdn-cgi/).*'
 
@@ -180,7 +180,7 @@ policies:
     window: 5m
     slide: 1m
     rules:
-      - {indicator: pages, above: 3, weight: 6}
+      - {indicator: steps, above: 3, weight: 6}
       - {indicator: followed_traps, above: 0, weight: 3}
       - {indicator: direct_traps, above: 0}
       - {indicator: direct_share, above: 90}
@@ -261,19 +261,22 @@ policies:
     action: challenge
     duration: 30d
 
-  # Crowds.
+  # Crowds. Where few visitors load assets, a dozen people may well load none, so there a crowd must
+  # also be as large as the whole site's usual one.
   - name: network-crawl
     note: A carrier's or an office's block has people in it, who load assets.
     scope: network
     window: 5m
     slide: 1m
     rules:
-      - {indicator: clients, above: 10}
-      - {indicator: pages, above: 10}
-      - {indicator: browser_share, above: 90}
-      - {indicator: assets, below: 4}
-      - {indicator: usual_asset_share, above: 8}
-    threshold: 5
+      - {indicator: clients, above: 10, weight: 2}
+      - {indicator: pages, above: 10, weight: 2}
+      - {indicator: browser_share, above: 90, weight: 2}
+      - {indicator: assets, below: 4, weight: 2}
+      - {indicator: usual_asset_share, above: 8, weight: 2}
+      - {indicator: usual_asset_share, above: 40}
+      - {indicator: site_surge, above: 0}
+    threshold: 11
     action: challenge
     duration: 4h
 
@@ -314,14 +317,16 @@ policies:
     window: 5m
     slide: 1m
     rules:
-      - {indicator: clients, above: 10}
-      - {indicator: pages, above: 5}
-      - {indicator: requests_per_100_clients, below: 200}
-      - {indicator: browser_share, above: 90}
-      - {indicator: asset_client_share, below: 8}
-      - {indicator: surge, above: 5}
-      - {indicator: usual_asset_share, above: 8}
-    threshold: 7
+      - {indicator: clients, above: 10, weight: 2}
+      - {indicator: pages, above: 5, weight: 2}
+      - {indicator: requests_per_100_clients, below: 200, weight: 2}
+      - {indicator: browser_share, above: 90, weight: 2}
+      - {indicator: asset_client_share, below: 8, weight: 2}
+      - {indicator: surge, above: 5, weight: 2}
+      - {indicator: usual_asset_share, above: 8, weight: 2}
+      - {indicator: usual_asset_share, above: 40}
+      - {indicator: site_surge, above: 0}
+    threshold: 15
     action: challenge
     duration: 2h
 
@@ -330,14 +335,16 @@ policies:
     window: 1h
     slide: 20m
     rules:
-      - {indicator: clients, above: 15}
-      - {indicator: pages, above: 7}
-      - {indicator: requests_per_100_clients, below: 200}
-      - {indicator: browser_share, above: 90}
-      - {indicator: asset_client_share, below: 5}
-      - {indicator: surge, above: 5}
-      - {indicator: usual_asset_share, above: 8}
-    threshold: 7
+      - {indicator: clients, above: 15, weight: 2}
+      - {indicator: pages, above: 7, weight: 2}
+      - {indicator: requests_per_100_clients, below: 200, weight: 2}
+      - {indicator: browser_share, above: 90, weight: 2}
+      - {indicator: asset_client_share, below: 5, weight: 2}
+      - {indicator: surge, above: 5, weight: 2}
+      - {indicator: usual_asset_share, above: 8, weight: 2}
+      - {indicator: usual_asset_share, above: 40}
+      - {indicator: site_surge, above: 0}
+    threshold: 15
     action: challenge
     duration: 4h
 

@@ -54,6 +54,7 @@ class Judge:
 
         New rules and a change at the gate call for a sweep of every key.
         """
+        self._learned.refresh(datetime.now(UTC))
         pieces = self._recent.pieces
         new = [piece for piece in pieces if piece not in self._judged]
         closing = plan.last_closing(read_until)
@@ -76,7 +77,6 @@ class Judge:
     def tidy(self, plan: Plan, now: datetime) -> None:
         """The work that no decision should wait for."""
         self._recent.expire(now - plan.memory)
-        self._learned.refresh(now)
         judged = [piece for piece in self._recent.pieces if piece in self._judged]
         if merged := self._recent.merge(judged):
             self._judged = self._judged | {merged}

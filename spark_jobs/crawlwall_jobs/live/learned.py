@@ -23,8 +23,8 @@ class Learned:
     def refresh(self, now: datetime) -> None:
         if now < self._read_at + _REFRESH:
             return
-        self._read_at = now
         with self._ledger.reading() as connection:
             rows = published.current(connection)
+        self._read_at = now
         table = pa.Table.from_pylist(rows)
         self.baselines = Baselines(self._spark.createDataFrame(table)) if rows else None
