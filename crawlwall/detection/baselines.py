@@ -81,7 +81,8 @@ def tallies(requests: DataFrame) -> DataFrame:
     """By `site`, `period`, `topic` and `key`: the clients `seen`, and the `hits` among them."""
     page, linked = F.col("_page"), ~F.col("direct")
     served = F.coalesce(F.col("status") < 400, F.lit(True))
-    asset, browsed = signs.is_asset() & served, page & signs.claims_a_browser()
+    # A page's broken pictures show that assets reach the log. A scanner's guesses do not.
+    asset, browsed = signs.is_asset() & (served | linked), page & signs.claims_a_browser()
     counts = {
         "linked": browsed & linked & served,
         "assets": asset,

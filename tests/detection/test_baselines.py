@@ -30,7 +30,7 @@ def history(spark):
         *visits("shop", 0, 50, assets=0, shield="cdn"),
         *visits("shop", 0, 50, assets=0, action="challenge"),
         *(r for period in (0, 2) for r in visits("cdn", period, assets=3)),
-        *(r | {"status": 404} if r["filtered"] else r for r in visits("cdn", 0, 1, assets=9)),
+        *[asset(site="cdn", client_key="c0", status=404, direct=True)] * 9,
         *(r for period in (0, 2) for r in visits("private", period, direct=True)),
         *(r for period in (0, 2) for r in visits("proxied", period, protocol="HTTP/1.0")),
         *(r for period in (0, 2) for r in visits("new", period, 9)),

@@ -10,7 +10,7 @@ from crawlwall.rules.store.database import Database
 COLUMNS = ("site", "topic", "key", "value")
 _TABLE = table("baselines", *map(column, COLUMNS))
 # A site may have changed since, for example by moving its assets to a CDN.
-_FRESH = text("learned_at > NOW() - INTERVAL 1 DAY")
+_FRESH = text("learned_at > NOW() - INTERVAL 7 DAY")
 
 
 def publish(database: Database, rows: Sequence[Mapping[str, Any]]) -> None:
