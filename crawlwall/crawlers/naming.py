@@ -2,7 +2,8 @@
 
 import zlib
 from functools import lru_cache
-from itertools import chain
+from ipaddress import ip_network
+from itertools import chain, filterfalse
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -16,6 +17,7 @@ from crawlwall.model.rule_set import RuleSet
 
 _BUCKETS = 256
 """Spark reads a map from end to end for each key, and a join would cost each query a job."""
+_LARGEST_RENTED = 16
 
 
 def with_crawler(requests: DataFrame, rules: RuleSet) -> DataFrame:
@@ -29,7 +31,7 @@ def with_crawler(requests: DataFrame, rules: RuleSet) -> DataFrame:
     name, operator, category, own, borrowed = (F.get(listed, place) for place in range(5))
     # Publishers add ranges beside their old ones and retire others, so an address next to a listed
     # one is more likely a gap in our list than a lie. A shield hides who sent the request.
-    ranges = chain(*search_engine_ranges(rules.crawler_ranges).values())
+    ranges = filterfalse(_is_rented, chain(*search_engine_ranges(rules.crawler_ranges).values()))
     elsewhere = F.col("shield").isNull() & ~near_ranges(F.col("client_key"), ranges)
     treatment = F.when(impostor, borrowed).otherwise(own)
     kind = F.when(impostor, IMPOSTOR).otherwise(category)
@@ -60,6 +62,11 @@ def label_of(hashed: Column, rules: RuleSet) -> Column:
     labels += [f"{c.name} ({c.category})" for c in crawlers if treatments.of(c) not in tolerated]
     known = F.split(F.lit("\n".join(labels)), "\n")
     return F.when(hashed.isNotNull(), F.get(F.filter(known, lambda x: F.xxhash64(x) == hashed), 0))
+
+
+def _is_rented(cidr: str) -> bool:
+    """Google and Microsoft also crawl from patches of their clouds, where anyone is a neighbour."""
+    return ip_network(cidr).num_addresses <= _LARGEST_RENTED
 
 
 def _row_of(word: Column, rules: RuleSet) -> Column:

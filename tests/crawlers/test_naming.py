@@ -126,6 +126,7 @@ def test_a_search_engines_name_is_a_lie_only_far_from_its_ranges(spark):
         ("2001:4860:ffff::/64", None): False,
         ("198.18.2.1", None): False,
         ("104.16.0.1", "cdn"): False,
+        ("34.64.1.1", None): True,  # A cloud's customer, in one /16 with a /28 of Googlebot.
         (CLIENT, None): True,
         ("2001:db8::/64", None): True,
     }
