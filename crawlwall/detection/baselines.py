@@ -36,6 +36,8 @@ class Topic(StrEnum):
     """Named as the column that a request gets."""
 
     USUAL_ASSET_SHARE = auto()
+    SEARCHERS_ASSET_SHARE = auto()
+    """Referer spam can outnumber a quiet site's visitors, but seldom names a search engine."""
     USUAL_REFERER_SHARE = auto()
     USUAL_GENUINE_SHARE = auto()
     USUAL_CLIENTS = auto()
@@ -85,6 +87,7 @@ def tallies(requests: DataFrame) -> DataFrame:
     asset, browsed = signs.is_asset() & (served | linked), page & signs.claims_a_browser()
     counts = {
         "linked": browsed & linked & served,
+        "searched": browsed & served & signs.is_from_a_search(),
         "assets": asset,
         "linked_assets": asset & linked,
         "browsed": browsed,
@@ -138,6 +141,7 @@ def _votes() -> Column:
         F.array(
             vote(Topic.USUAL_CLIENTS, F.lit(True)),
             vote(Topic.USUAL_ASSET_SHARE, F.when(F.col("linked") > 0, loads)),
+            vote(Topic.SEARCHERS_ASSET_SHARE, F.when(F.col("searched") > 0, loads)),
             vote(Topic.USUAL_REFERER_SHARE, F.when(browses, F.col("linked_assets") > 0)),
             vote(Topic.USUAL_GENUINE_SHARE, F.when(browses, F.col("odd") == 0)),
         ),

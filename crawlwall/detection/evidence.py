@@ -62,6 +62,9 @@ def described(
             "cross_site": signs.may_be_cross_site(),
             "trapped": signs.is_trapped(),
             "query": _query(rules),
+            Topic.USUAL_ASSET_SHARE: F.greatest(
+                Topic.USUAL_ASSET_SHARE, Topic.SEARCHERS_ASSET_SHARE
+            ),
             Topic.USUAL_GROUP_CLIENTS: F.coalesce(Topic.USUAL_GROUP_CLIENTS, F.when(warm, 0)),
         }
     )

@@ -12,6 +12,9 @@ _NOT_A_PAGE = (
     r"|img|images?|thumbs?|thumbnails?|avatars?|covers?|icons?|tiles?|static|assets)(?:/|\z)"
     r"|(?:\.(?:json|xml|rss|atom|ics|txt|pdf|zip|gz|docx?|xlsx?|csv|epub)|ajax\.php)\z"
 )
+_SEARCH_ENGINE = (
+    r"^https?://(?:[a-z]++\.){0,2}(?:google|bing|duckduckgo|yahoo|baidu|yandex|naver)\.[a-z.]++/"
+)
 _IMPOSSIBLE_AGENT = (
     r"^Mozilla/[0-9.]++\z"
     r"|MSIE [1-6]\..{0,40}Windows NT (?:6\.[1-3]|10)"
@@ -103,6 +106,10 @@ def is_trapped() -> Column:
         | (_sends("sec-fetch-dest") & ~_sends("sec-fetch-dest", "document"))
     )
     return _known(F.col("trap") & own) & ~_known(made_to)
+
+
+def is_from_a_search() -> Column:
+    return _known(F.col("referer").rlike(_SEARCH_ENGINE))
 
 
 def may_be_cross_site() -> Column:

@@ -35,6 +35,8 @@ def history(spark):
         *(r for period in (0, 2) for r in visits("proxied", period, protocol="HTTP/1.0")),
         *(r for period in (0, 2) for r in visits("new", period, 9)),
         *(r for month in range(12) for r in visits("sparse", month * 30 * DAY, 1)),
+        *visits("spammed", 0, referer="https://www.google.co.uk/"),
+        *(r for period in (1, 3) for r in visits("spammed", period, assets=0, referer="http://a/")),
         *visits("moved", 0),
         *(r for day in (8, 9) for r in visits("moved", day * DAY, assets=0)),
     ]
@@ -62,6 +64,11 @@ def test_it_learns_whether_assets_referers_and_genuine_browsers_reach_the_log(kn
     assert known["private", 2, "usual_referer_share", ""] == 0
     assert known["proxied", 2, "usual_genuine_share", ""] == 0
     assert {known["shop", 2, f"usual_{what}_share", ""] for what in ("referer", "genuine")} == {100}
+
+
+def test_referer_spam_does_not_hide_that_assets_reach_the_log(known):
+    assert known["spammed", 3, "usual_asset_share", ""] == 50
+    assert known["spammed", 3, "searchers_asset_share", ""] == 100
 
 
 def test_too_few_visitors_make_no_share(known):

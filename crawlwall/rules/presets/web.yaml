@@ -239,7 +239,7 @@ policies:
       - {indicator: direct_share, above: 99, weight: 20}
       - {indicator: browser_share, above: 90, weight: 20}
       - {indicator: assets, below: 1, weight: 20}
-      - {indicator: usual_asset_share, above: 8, weight: 20}
+      - {indicator: usual_asset_share, above: 15, weight: 20}
       - {indicator: usual_referer_share, above: 50, weight: 20}
       - {indicator: pages, above: 3}
       - {indicator: pages, above: 7}
@@ -300,16 +300,17 @@ policies:
     window: 1d
     slide: 6h
     rules:
-      - {indicator: clients, above: 5}
-      - {indicator: pages, above: 7}
+      - {indicator: clients, above: 3}
+      - {indicator: pages, above: 3}
+      - {indicator: active_hours, above: 2}
       - {indicator: direct_share, above: 99}
       - {indicator: browser_share, above: 90}
       - {indicator: assets, below: 1}
-      - {indicator: usual_asset_share, above: 8}
+      - {indicator: usual_asset_share, above: 20}
       - {indicator: usual_referer_share, above: 50}
-    threshold: 7
+    threshold: 8
     action: challenge
-    duration: 7d
+    duration: 30d
 
   - name: swarm
     note: A newsletter brings a crowd too, but to a few pages, and with their assets.
