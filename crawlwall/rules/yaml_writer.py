@@ -20,7 +20,8 @@ _RESERVED = frozenset({"null", "true", "false", "yes", "no", "on", "off", "y", "
 
 def to_yaml(rules: RuleSet) -> str:
     """Values that equal their default are left out. Loading the text gives `rules.written`."""
-    data = {"name": rules.name} | rules.written.model_dump(mode="json", exclude_defaults=True)
+    data: dict[str, Any] = {"name": rules.name}
+    data |= rules.written.model_dump(mode="json", exclude_defaults=True)
     lines = []
     for key, value in data.items():
         if isinstance(value, list) and isinstance(value[0], dict):
