@@ -72,6 +72,8 @@ CASES = {
     "three polls": (None, walk(900, (1,), linked=True, pages=3), {}),
     "headless": ("clockwork", walk(41, (5, 6), linked=True, assets=True), {}),
     "headless, one step fewer": (None, walk(40, (5, 6), linked=True, assets=True), {}),
+    "quick headless": ("quick-clockwork", walk(71, (2, 5, 2, 4), linked=True, assets=True), {}),
+    "as even, but shorter": (None, walk(60, (2, 5, 2, 4), linked=True, assets=True), {}),
     "a slideshow": (None, walk(90, UNEVEN, linked=True, assets=True), {}),
     "slow headless": ("slow-clockwork", walk(61, (20,), linked=True, assets=True), {}),
     "slow headless, one step fewer": (None, walk(60, (20,), linked=True, assets=True), {}),
@@ -126,6 +128,8 @@ CASES = {
     "a class, on a CDN": (None, block(99, (2,), linked=True, pages=5), CDN),
     "a patient block": ("patient-network-crawl", block(4, (HOUR,)), {}),
     "a patient block, one page fewer": (None, block(3, (HOUR,)), {}),
+    "a lingering block": ("lingering-network-crawl", block(6, (20 * HOUR,), pages=1), {}),
+    "a lingering block, one address fewer": (None, block(5, (20 * HOUR,), pages=1), {}),
     "a swarm": ("swarm", walk(11, (2,), clients=homes), {}),
     "a swarm, one address fewer": (None, walk(10, (2,), clients=homes), {}),
     "a newsletter": (None, walk(99, (2,), clients=homes, assets=True), {}),
@@ -150,7 +154,7 @@ def found(spark):
     }
     seen = observe(requests_frame(spark, requests), WEB, baselines_of(spark, known))
     panes = measure(seen.localCheckpoint(), WEB, complete=True)
-    findings = dicts(score(spark, panes, WEB, at(99 * HOUR)).select("site", "policy").distinct())
+    findings = dicts(score(spark, panes, WEB, at(999 * HOUR)).select("site", "policy").distinct())
     return {name: {f["policy"] for f in findings if f["site"] == name} for name in CASES}
 
 

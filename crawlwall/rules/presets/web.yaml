@@ -133,7 +133,7 @@ policies:
     window: 5m
     slide: 1m
     rules:
-      - {indicator: pages, above: 10}
+      - {indicator: pages, above: 5}
       - {indicator: steps, above: 50}
       - {indicator: gap_spread, below: 110}
       - {indicator: browser_share, above: 90}
@@ -150,13 +150,26 @@ policies:
     window: 5m
     slide: 1m
     rules:
-      - {indicator: pages, above: 10, weight: 2}
+      - {indicator: pages, above: 5, weight: 2}
       - {indicator: steps, above: 25, weight: 2}
       - {indicator: gap_spread, below: 36, weight: 2}
       - {indicator: active_minutes, above: 3, weight: 2}
       - {indicator: steps, above: 40}
       - {indicator: assets, below: 1}
     threshold: 9
+    action: challenge
+    duration: 4h
+
+  - name: quick-clockwork
+    note: At this pace a log's whole seconds make even pauses look less so.
+    window: 5m
+    slide: 1m
+    rules:
+      - {indicator: pages, above: 5}
+      - {indicator: steps, above: 70}
+      - {indicator: gap_spread, below: 48}
+      - {indicator: active_minutes, above: 3}
+    threshold: 4
     action: challenge
     duration: 4h
 
@@ -193,7 +206,7 @@ policies:
     window: 1h
     slide: 20m
     rules:
-      - {indicator: pages, above: 10}
+      - {indicator: pages, above: 5}
       - {indicator: steps, above: 60}
       - {indicator: gap_spread, below: 45}
       - {indicator: active_minutes, above: 10}
@@ -206,7 +219,7 @@ policies:
     window: 1h
     slide: 20m
     rules:
-      - {indicator: pages, above: 10}
+      - {indicator: pages, above: 5}
       - {indicator: steps, above: 200}
       - {indicator: active_minutes, above: 12}
       - {indicator: gap_spread, below: 100}
@@ -219,7 +232,7 @@ policies:
     window: 1h
     slide: 20m
     rules:
-      - {indicator: pages, above: 10}
+      - {indicator: pages, above: 5}
       - {indicator: steps, above: 80}
       - {indicator: active_minutes, above: 10}
       - {indicator: gap_spread, below: 120}
@@ -309,6 +322,23 @@ policies:
       - {indicator: usual_asset_share, above: 20}
       - {indicator: usual_referer_share, above: 50}
     threshold: 8
+    action: challenge
+    duration: 30d
+
+  - name: lingering-network-crawl
+    note: A large crawler takes a page a day from a small site, each time from another address.
+    scope: network
+    window: 7d
+    slide: 1d
+    rules:
+      - {indicator: clients, above: 5}
+      - {indicator: active_hours, above: 5}
+      - {indicator: direct_share, above: 99}
+      - {indicator: browser_share, above: 90}
+      - {indicator: assets, below: 1}
+      - {indicator: usual_asset_share, above: 20}
+      - {indicator: usual_referer_share, above: 50}
+    threshold: 7
     action: challenge
     duration: 30d
 
