@@ -17,6 +17,16 @@ _FEWEST_DIGITS = 7
 _ADDRESS = re.compile(
     r"(?i)(?<![\w.])(?:(?:::ffff:)?\d+(?:\.\d+){3}|[\da-f]*(?::[\da-f]*){2,8})(?:/\d+)?"
 )
+_YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", "(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
+_SHARED_NUMBERS = (
+    rf"(?:{_YEAR}[ -]+\d\d?[ -]+\d\d?|\d\d?[ -]+\d\d?[ -]+{_YEAR})(?:\D.*)?",
+    rf"{_YEAR}{_MONTH}{_DAY}(?:(?:\d\d){{0,3}}|[ -].*)",
+    rf"(?:{_DAY}{_MONTH}|{_MONTH}{_DAY}|{_YEAR}[ -]+){_YEAR}",
+    r"1[5-9]\d{6}00(?:000)?",  # A midnight, in seconds or milliseconds since 1970.
+    r"-?\d{4,5}000|\d{1,3}(?: \d{3})? 000",  # A round amount.
+    r"[0 -]+",
+)
+"""Dates, with or without a time, and other values that many people's fields hold."""
 
 
 class Kind(StrEnum):
@@ -37,12 +47,8 @@ class Person:
             raise UsageError(f"give the {kind} as one line of 1 to {_LONGEST:,} characters")
         if kind is Kind.ADDRESS:
             return cls(kind, str(_one_address(text)))
-        # Any other text could be a city or a fare, and would take everybody's rows with it.
-        is_contact = re.fullmatch(r"[^@\s]+@[^@\s]+|\+?[0-9 ()-]+[Xx]?", text) and (
-            "@" in text or sum(map(str.isdigit, text)) >= _FEWEST_DIGITS
-        )
-        if kind is Kind.CONTACT and not is_contact:
-            raise UsageError("a contact is an e-mail address, a phone number or an ID number")
+        if kind is Kind.CONTACT:
+            _require_contact(text)
         return cls(kind, text)
 
     @property
@@ -64,6 +70,19 @@ class Person:
             with suppress(UsageError):
                 return Target.parse(spelling).key in self.keys
         return False
+
+
+def _require_contact(text: str) -> None:
+    """Any other text could be a city, a date or a fare, and would take everybody's rows with it."""
+    if re.fullmatch(r"[^@\s]+@[^@\s]+", text):
+        return
+    if (
+        not re.fullmatch(r"\+?[0-9 ()-]+[Xx]?", text)
+        or sum(map(str.isdigit, text)) < _FEWEST_DIGITS
+    ):
+        raise UsageError("a contact is an e-mail address, a phone number or an ID number")
+    if any(re.fullmatch(shared, text.strip("() ")) for shared in _SHARED_NUMBERS):
+        raise UsageError("that could be a date or an amount, which many people's rows hold")
 
 
 def _one_address(text: str) -> Target:
