@@ -1,19 +1,23 @@
 """The ledger's periods that touch a stretch of time, in the form that verdicts take."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
-from crawlwall.decisions.rows import d, using
+from crawlwall.decisions.rows import chunks, d, using
 from crawlwall.decisions.tables import spared
 from crawlwall.model.decisions import EVERY_SITE, State
 from crawlwall.model.policies import Scope
 
 _MOMENT = timedelta(milliseconds=1)
 """A decision touches only later requests."""
+
+s = spared.c
+_DECISIONS = select(d.scope, d.prefix, d.site, d.key, d.decided_at, d.until)
+_SPARED = select(s.site, s.key, s.since, s.until)
 
 
 class Period(NamedTuple):
@@ -40,23 +44,61 @@ class Decided(NamedTuple):
     """In which no decision on a group applied to a client."""
 
 
+class Seen(NamedTuple):
+    """The time that some requests of one key span."""
+
+    key: str
+    since: datetime
+    until: datetime
+
+
 def decided(connection: Connection, since: datetime, until: datetime) -> Decided:
     """In whatever state. One that was lifted counts until then."""
-    query = select(d.scope, d.prefix, d.site, d.key, d.decided_at, d.until)
-    query = query.where(d.state.in_([state.value for state in State]), d.until > since)
+    query = _DECISIONS.where(d.state.in_([state.value for state in State]), d.until > since)
     kinds: defaultdict[Kind, list[Period]] = defaultdict(list)
-    found = connection.execute(using(query.where(d.decided_at < until), "by_state"))
-    for scope, prefix, site, key, start, end in found:
-        # Verdicts spread a period over its days, and a manual block may last a year.
-        period = Period(site, key, max(start, since - _MOMENT), min(end, until))
-        kinds[Kind(Scope(scope), prefix, site == EVERY_SITE)].append(period)
-    s = spared.c
-    sparing = select(s.site, s.key, s.since, s.until).where(s.until > since, s.since < until)
+    for row in connection.execute(using(query.where(d.decided_at < until), "by_state")):
+        kinds[_kind(row)].append(_clipped(Period(*row[2:]), since, until))
+    sparing = _SPARED.where(s.until > since, s.since < until)
     clients = connection.execute(sparing) if any(k.scope is Scope.GROUP for k in kinds) else ()
-    return Decided(
-        {kind: _merged(periods) for kind, periods in kinds.items()},
-        _merged(Period(*row) for row in clients),
-    )
+    return _decided(kinds, (Period(*row) for row in clients))
+
+
+def decided_on(connection: Connection, seen: Iterable[Seen]) -> Decided:
+    """Only on these keys, each in its own time, so it grows with them and not with the ledger."""
+    kinds: defaultdict[Kind, list[Period]] = defaultdict(list)
+    clients: list[Period] = []
+    for chunk in chunks(seen):
+        spans = {each.key: each for each in chunk}
+        since = min(each.since for each in chunk)
+        query = using(_DECISIONS.where(d.key.in_(spans), d.until > since), "by_key")
+        for row in connection.execute(query):
+            if period := _within(Period(*row[2:]), spans):
+                kinds[_kind(row)].append(period)
+        sparing = connection.execute(_SPARED.where(s.key.in_(spans), s.until > since))
+        clients += filter(None, (_within(Period(*each), spans) for each in sparing))
+    return _decided(kinds, clients)
+
+
+def _kind(row: Sequence[Any]) -> Kind:
+    scope, prefix, site, *_ = row
+    return Kind(Scope(scope), prefix, site == EVERY_SITE)
+
+
+def _within(period: Period, spans: Mapping[str, Seen]) -> Period | None:
+    span = spans.get(period.key)
+    if span and period.until > span.since and period.decided_at < span.until:
+        return _clipped(period, span.since, span.until)
+    return None
+
+
+def _clipped(period: Period, since: datetime, until: datetime) -> Period:
+    """Verdicts spread a period over its days, and a manual block may last a year."""
+    site, key, start, end = period
+    return Period(site, key, max(start, since - _MOMENT), min(end, until))
+
+
+def _decided(kinds: Mapping[Kind, list[Period]], clients: Iterable[Period]) -> Decided:
+    return Decided({kind: _merged(periods) for kind, periods in kinds.items()}, _merged(clients))
 
 
 def _merged(periods: Iterable[Period]) -> list[Period]:

@@ -1,6 +1,6 @@
 """Who made each request: a person, or which kind of crawler."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -8,11 +8,13 @@ from pyspark.sql import functions as F
 
 from crawlwall.crawlers.naming import with_crawler
 from crawlwall.decisions.verdicts import ALLOW, with_verdict
+from crawlwall.logs.addresses import network_key
+from crawlwall.logs.columns import from_micros
 from crawlwall.model.addresses import Shield
 from crawlwall.model.decisions import EVERY_SITE
 from crawlwall.model.policies import Action, Scope
 from crawlwall.model.rule_set import RuleSet
-from crawlwall.reports.daily.decided import Decided, Kind, Period
+from crawlwall.reports.daily.decided import Decided, Kind, Period, Seen
 from crawlwall.reports.daily.tables import CRAWLERS, DECLARED, PEOPLE, STOPPED, VERIFIED
 
 _TIME = pa.timestamp("us", "UTC")
@@ -40,6 +42,24 @@ def with_visitor(requests: DataFrame, decided: Decided, rules: RuleSet) -> DataF
     )
     named = with_crawler(requests, rules).withColumn("visitor", visitor)
     return named.drop("_passed", "_decided")
+
+
+def keys_seen(requests: DataFrame, prefixes: Iterable[tuple[int, int]]) -> Iterator[Seen]:
+    """Each client and group, and each network of these IP versions and lengths."""
+    time, client = F.unix_micros("time"), F.col("client_key")
+    pairs = requests.groupBy(client, "group_key").agg(
+        F.min(time).alias("first"), F.max(time).alias("last")
+    )
+    networks = (
+        F.when(client.contains(":"), network_key(client, 32, length))
+        if version == 6
+        else F.when(~client.contains(":"), network_key(client, length, 64))
+        for version, length in prefixes
+    )
+    keys = F.array_compact(F.array(client, F.col("group_key"), *networks))
+    spans = pairs.withColumn("key", F.explode(keys)).groupBy("key")
+    for key, first, last in spans.agg(F.min("first"), F.max("last")).toLocalIterator():
+        yield Seen(key, from_micros(first), from_micros(last + 1000))
 
 
 def person_or_crawler() -> Column:

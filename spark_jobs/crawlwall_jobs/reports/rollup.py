@@ -5,14 +5,15 @@ from datetime import UTC, datetime, timedelta
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from crawlwall.decisions.rows import prefixes
 from crawlwall.lake.lake import Lake
 from crawlwall.lake.runs import Runs
 from crawlwall.lake.tables import REQUESTS
 from crawlwall.logs.columns import from_micros
 from crawlwall.reports.daily import bounds, costs, progress, recent
-from crawlwall.reports.daily.decided import decided
+from crawlwall.reports.daily.decided import decided_on
 from crawlwall.reports.daily.progress import ROLLUP, Progress
-from crawlwall.reports.daily.visitors import with_visitor
+from crawlwall.reports.daily.visitors import keys_seen, with_visitor
 from crawlwall.rules.sources import from_store
 from crawlwall.rules.store.database import Database
 from crawlwall.rules.store.store import RuleStore
@@ -44,12 +45,12 @@ def roll_up(lake: Lake, database: Database, settings: Settings) -> None:
 
 
 def _periods(requests: DataFrame, database: Database) -> DataFrame | None:
-    time = F.unix_micros("time")
-    ((first, last),) = requests.agg(F.min(time), F.max(time)).collect()
+    ((first,),) = requests.agg(F.min(F.unix_micros("time"))).collect()
     if first is None:
         return None
     rules = from_store(RuleStore(database), "current").rules
     with database.connect() as connection:
-        in_force = decided(connection, from_micros(first), from_micros(last + 1000))
+        seen = keys_seen(requests, prefixes(connection, from_micros(first)))
+        in_force = decided_on(connection, seen)
     placed = bounds.with_place(requests, bounds.busiest(requests, rules))
     return costs.periods(with_visitor(placed, in_force, rules))

@@ -7,11 +7,12 @@ import pyarrow as pa
 import pytest
 
 from crawlwall.cleaning.masking import key_frame
+from crawlwall.decisions.rows import prefixes
 from crawlwall.decisions.tables import spared
 from crawlwall.reports.daily import bounds, costs, sales, tables
-from crawlwall.reports.daily.decided import decided
+from crawlwall.reports.daily.decided import decided, decided_on
 from crawlwall.reports.daily.holding import holders
-from crawlwall.reports.daily.visitors import with_visitor
+from crawlwall.reports.daily.visitors import keys_seen, with_visitor
 from crawlwall.rules.files import load_preset
 from crawlwall.rules.store.database import Database
 from crawlwall_jobs.reports.day import Day
@@ -61,23 +62,47 @@ def site(mysql_url, redis_url):
         yield site
 
 
-def test_a_request_is_a_crawlers_by_every_kind_of_decision_of_its_own_time(spark, site):
-    with (
-        closing(Database.at(site.settings.database_url())) as ledger,
-        ledger.connect() as connection,
-    ):
-        decide(connection, [("192.0.2.1", at(10), at(30)), ("192.0.2.1", at(20), at(25))])
-        decide(connection, [("192.0.2.1", at(22), at(40))], state="lifted")
-        decide(connection, [("192.0.2.2", at(-9000), at(10**7))], site="*", state="enforced")
-        decide(
-            connection,
-            [("198.51.96.0/20", at(0), at(60)), ("2001:db8::/32", at(0), at(60))],
-            scope="network",
-        )
-        decide(connection, [(GROUP, at(0), at(60))], scope="group")
-        row = {"site": "shop", "key": "203.0.113.2", "since": at(20), "until": at(60), "change": 1}
-        connection.execute(spared.insert(), row)
-        in_force = decided(connection, at(0), at(100))
+@pytest.fixture
+def connection(site):
+    with closing(Database.at(site.settings.database_url())) as ledger, ledger.connect() as opened:
+        yield opened
+
+
+def of_the_time(connection, requests):
+    return decided(connection, at(0), at(100))
+
+
+def of_the_keys(connection, requests):
+    return decided_on(connection, keys_seen(requests, prefixes(connection)))
+
+
+def test_an_old_request_brings_only_its_own_decisions(spark, connection):
+    month = -30 * 86_400
+    keys = [f"192.0.2.{n}" for n in range(1, 5)]
+    starts = (month, month // 2, 0)
+    decide(connection, [(key, at(start), at(start + 60)) for key in keys for start in starts])
+    rows = [
+        {"client_key": keys[0], "time": at(month + 5)},
+        {"client_key": keys[1], "time": at(5)},
+        {"client_key": "h\xf4te.example", "group_key": "\U0001f600"},
+    ]
+    (periods,) = of_the_keys(connection, frame(spark, rows)).decisions.values()
+    assert [period.key for period in periods] == keys[:2]
+
+
+@pytest.mark.parametrize("load", [of_the_time, of_the_keys])
+def test_a_request_is_a_crawlers_by_every_kind_of_decision_of_its_own_time(spark, connection, load):
+    decide(connection, [("192.0.2.1", at(10), at(30)), ("192.0.2.1", at(20), at(25))])
+    decide(connection, [("192.0.2.1", at(22), at(40))], state="lifted")
+    decide(connection, [("192.0.2.2", at(-9000), at(10**7))], site="*", state="enforced")
+    decide(
+        connection,
+        [("198.51.96.0/20", at(0), at(60)), ("2001:db8::/32", at(0), at(60))],
+        scope="network",
+    )
+    decide(connection, [(GROUP, at(0), at(60))], scope="group")
+    row = {"site": "shop", "key": "203.0.113.2", "since": at(20), "until": at(60), "change": 1}
+    connection.execute(spared.insert(), row)
     grouped = {"group_key": GROUP, "client_key": "203.0.113.2"}
     cases = [
         *((second, {}, "people") for second in (10, 40)),
@@ -96,7 +121,8 @@ def test_a_request_is_a_crawlers_by_every_kind_of_decision_of_its_own_time(spark
         (90, {"user_agent": GOOGLEBOT, "bytes": 2**63 - 1}, "declared"),
     ]
     rows = [row | {"time": at(second)} for second, row, _ in cases]
-    judged = with_visitor(placed(spark, rows), in_force, RULES).localCheckpoint()
+    requests = placed(spark, rows)
+    judged = with_visitor(requests, load(connection, requests), RULES).localCheckpoint()
     found = sorted(dicts(judged), key=lambda row: row["offset"])
     assert [row["visitor"] for row in found] == [visitor for _, _, visitor in cases]
     assert [row["site"] for row in found] == [row.get("site", "shop") for row in rows]
