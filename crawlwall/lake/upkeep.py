@@ -9,21 +9,44 @@ from pyspark.sql import functions as F
 
 from crawlwall.lake.catalog import CATALOG
 from crawlwall.lake.lake import Lake
-from crawlwall.lake.tables import Table
+from crawlwall.lake.tables import REQUESTS, Table
 
 SNAPSHOT_LIFE = timedelta(hours=12)
 """Longer than any query, and shorter than the day between two rounds."""
 ORPHAN_AGE = timedelta(days=2)
 """A younger file may belong to a commit that is yet to come."""
 
+_UNEXPIRED = "first-unexpired-batch"
+
 
 def expire_rows(lake: Lake, table: Table, before: datetime) -> int:
     """By whole days of UTC, so that files of requests are dropped and never rewritten."""
     day = before.replace(hour=0, minute=0, second=0, microsecond=0)
-    rows = lake.read(table).where(F.col(table.dated_by) < day).count()
-    if rows:
+    old = lake.read(table).where(F.col(table.dated_by) < day)
+    if rows := old.count():
+        if table == REQUESTS:
+            _mark_unexpired(lake, old.agg(F.max("batch")).collect()[0][0] + 1)
         lake.spark.sql(f"DELETE FROM {lake.name(table)} WHERE {table.dated_by} < {_time(day)}")
     return rows
+
+
+def first_unexpired(lake: Lake) -> int | None:
+    """The batch from which on no request has expired. An erasure may have emptied it."""
+    if mark := lake.mark(REQUESTS, _UNEXPIRED):
+        return int(mark)
+    first: int | None = lake.read(REQUESTS).agg(F.min("batch")).collect()[0][0]
+    return first
+
+
+def keep_first_unexpired(lake: Lake) -> None:
+    """Before requests go for another reason than their age."""
+    if (first := first_unexpired(lake)) is not None:
+        _mark_unexpired(lake, first)
+
+
+def _mark_unexpired(lake: Lake, batch: int) -> None:
+    while int((old := lake.mark(REQUESTS, _UNEXPIRED)) or 0) < batch:
+        lake.publish(REQUESTS, None, _UNEXPIRED, old, str(batch))
 
 
 def compact(lake: Lake, table: Table) -> int:

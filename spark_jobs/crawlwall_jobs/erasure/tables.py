@@ -7,10 +7,10 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from crawlwall.lake import naming
+from crawlwall.lake import naming, upkeep
 from crawlwall.lake.imported import imported_tables
 from crawlwall.lake.lake import Lake
-from crawlwall.lake.tables import TABLES, Table
+from crawlwall.lake.tables import REQUESTS, TABLES, Table
 from crawlwall_jobs.erasure.names import Known
 from crawlwall_jobs.erasure.person import Kind
 
@@ -26,6 +26,8 @@ class Theirs(NamedTuple):
 
     def delete(self) -> None:
         """In one commit, which rewrites only the files that hold some."""
+        if self.table == REQUESTS:
+            upkeep.keep_first_unexpired(self.lake)
         # A merge, since DELETE takes its condition only as text.
         one_row = self.lake.spark.createDataFrame(pa.table({"_any": [True]}))
         merge = one_row.mergeInto(self.lake.name(self.table), self.condition)

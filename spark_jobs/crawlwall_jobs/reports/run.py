@@ -12,6 +12,7 @@ from crawlwall.cleaning.masking import key_frame
 from crawlwall.lake.lake import Lake, open_lake
 from crawlwall.lake.runs import Runs
 from crawlwall.lake.tables import REQUESTS
+from crawlwall.lake.upkeep import first_unexpired
 from crawlwall.model.text import counted
 from crawlwall.reports.daily import orders, progress, store, tables
 from crawlwall.reports.daily.decided import decided
@@ -63,7 +64,7 @@ def make_days(
         digests = _digests(inputs.orders, reach, zone)
         due = {*again, *_touched(new, zone, made)}
         due |= {day for day, basis in made.items() if basis.orders_digest != digests.get(day, 0)}
-        oldest = _first_batch(stored)
+        oldest = first_unexpired(lake)
         for day in sorted((day for day in due if day >= first), reverse=True):
             began = made[day].first_batch if day in made else None
             if began is not None and (oldest is None or oldest > began):

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from crawlwall.cleaning.masking import key_frame, token
 from crawlwall.lake.tables import REQUESTS
+from crawlwall.lake.upkeep import expire_rows
 from crawlwall.model.durations import epoch_ms, from_epoch_ms
 from crawlwall.model.errors import UsageError
 from crawlwall.model.imports import Import, Orders
@@ -19,6 +20,7 @@ from crawlwall.rules.store.database import Database
 from crawlwall_cli.simulator import traffic
 from crawlwall_cli.simulator.formats.events import event
 from crawlwall_cli.simulator.site import HOST, ZONE
+from crawlwall_jobs.erasure.tables import Theirs
 from crawlwall_jobs.ingest import validate
 from crawlwall_jobs.reports.rollup import roll_up
 from crawlwall_jobs.reports.run import make_days
@@ -203,8 +205,13 @@ def test_imported_orders_feed_bookings_and_seat_holding_and_a_payment_reaches_it
         shop.report(report_orders={HOST: orders.model_copy(update={"paid": "mobile"})})
 
 
+def test_an_erasure_that_empties_the_oldest_batch_is_not_taken_for_expiry(shop):
+    Theirs(shop.site.lake, REQUESTS, F.col("batch") == 1).delete()
+    assert shop.report(DAY)[0] == f"{DAY}: reported {LATE} requests."
+
+
 def test_a_day_keeps_its_figures_once_the_lake_has_expired_some_of_its_requests(shop):
     before, lake = everything(shop), shop.site.lake
-    lake.spark.sql(f"DELETE FROM {lake.name(REQUESTS)} WHERE batch = 1")
+    assert expire_rows(lake, REQUESTS, datetime.now(UTC) + timedelta(1)) == LATE
     assert "kept as it was" in shop.report(DAY)[0]
     assert everything(shop) == before
