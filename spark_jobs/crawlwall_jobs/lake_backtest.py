@@ -8,6 +8,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from crawlwall.cleaning.again import cleaned_again
+from crawlwall.lake import erasures
 from crawlwall.lake.lake import open_lake
 from crawlwall.lake.runs import Runs
 from crawlwall.lake.tables import REQUESTS
@@ -39,11 +40,14 @@ def backtest(spark: SparkSession, settings: Settings, name: str) -> None:
     with closing(Database.at(settings.database_url())) as database:
         backtests = Backtests(database)
         try:
-            result = _replayed(spark, settings, database, backtests.get(name))
+            # Until it is stored, or a result could name someone who was erased meanwhile.
+            with erasures.holding(database) as hold:
+                result = _replayed(spark, settings, database, backtests.get(name))
+                hold.confirm()
+                backtests.finish(name, result=result.model_dump_json())
         except CrawlwallError as error:
             backtests.finish(name, failure=str(error))
             raise
-        backtests.finish(name, result=result.model_dump_json())
 
 
 def _replayed(

@@ -1,7 +1,9 @@
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
+from sqlalchemy import text
 
 from crawlwall.cleaning.again import cleaned_again
 from crawlwall.lake.tables import REQUESTS
@@ -12,6 +14,7 @@ from crawlwall.rules.backtests import Backtests
 from crawlwall.rules.drafts import Working
 from crawlwall.rules.files import Draft
 from crawlwall.rules.store.database import Database
+from crawlwall_jobs import lake_backtest
 from crawlwall_jobs.lake_backtest import backtest
 from tests.lake.deployment import site_on
 from tests.rows import dicts, event
@@ -66,6 +69,22 @@ def test_a_draft_is_replayed_with_its_own_filters_and_exemptions(spark, site):
     result = Backtest.model_validate_json(site.backtests.get(name).result)
     changed = {change: {row.key for row in each.worst} for change, each in result.changes.items()}
     assert changed == {"newly stopped": {API, ALLOWED}, "released": {REFUSED}}
+
+
+def test_no_erasure_can_start_from_the_replay_until_its_result_is_stored(spark, site, monkeypatch):
+    free = []
+
+    def look(*_, **__):
+        with closing(Database.at(site.settings.database_url())) as other, other.connect() as asking:
+            unheld = asking.execute(text("SELECT id FROM erasure_lock FOR UPDATE SKIP LOCKED"))
+            free.append(bool(unheld.all()))
+        return SimpleNamespace(model_dump_json=str)
+
+    monkeypatch.setattr(lake_backtest, "compare", look)
+    monkeypatch.setattr(Backtests, "finish", look)
+    look()
+    backtest(spark, site.settings, ask(site, 3))
+    assert free == [True, False, False]
 
 
 def test_a_time_without_requests_is_said_so(spark, site):
