@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from sqlalchemy import Connection, column, select, table
@@ -62,21 +62,22 @@ class Working:
 class Drafts:
     def __init__(self, database: Database, store: RuleStore, author: str) -> None:
         self._database, self._store, self._author = database, store, author
-        self._own = _drafts.c.author == author
 
     def working(self) -> Working:
         with self._database.connect() as connection:
-            return self._working(connection)
+            return _working(connection, self._author)
 
     def others(self) -> list[str]:
         """Who else has a draft."""
         with self._database.connect() as connection:
-            return list(connection.scalars(select(_drafts.c.author).where(~self._own)))
+            query = select(_drafts.c.author).where(_drafts.c.author != self._author)
+            names = connection.scalars(query).all()
+            return [name for name in names if _working(connection, name).saved]
 
     @contextmanager
     def editing(self) -> Iterator["Edit"]:
         with self._database.exclusively(subject="drafts") as connection:
-            yield Edit(connection, self._author, self._working(connection))
+            yield Edit(connection, self._author, _working(connection, self._author))
             connection.commit()
 
     def settle(self, mark: str, chosen: Mapping[str, Side]) -> None:
@@ -103,23 +104,42 @@ class Drafts:
             edit.discard()
         return outcome
 
-    def _working(self, connection: Connection) -> Working:
-        current = versions.current(connection)
-        live = versions.load(connection, current).written
-        if not (row := connection.execute(select(_drafts).where(self._own)).first()):
-            return Working(current, current.number, live, live)
+
+def _working(connection: Connection, author: str) -> Working:
+    """A draft whose every edit someone else has published is deleted."""
+    current = versions.current(connection)
+    live = versions.load(connection, current).written
+    theirs = _drafts.c.author == author
+    if row := connection.execute(select(_drafts).where(theirs)).first():
         mine = unpacked(row.content)
         if row.based_on == current.number:
             return Working(current, current.number, live, mine, mine.digest)
         base = versions.load(connection, versions.find(connection, row.based_on)).written
-        result, clashes = merged(plain(base), plain(mine), plain(live))
-        if clashes:
-            return Working(current, row.based_on, base, mine, mine.digest, clashes)
-        try:
-            joined = validate(result, f"Together with {current.stamp}")
-        except InvalidRulesError as invalid:
-            return Working(current, row.based_on, base, mine, mine.digest, misfit=str(invalid))
-        return Working(current, current.number, live, joined, mine.digest)
+        own = Working(current, row.based_on, base, mine, mine.digest)
+        # An edit that was published meanwhile has left the draft, and a rollback undoes it.
+        for number in versions.rolled_back(connection, row.based_on):
+            undone = versions.find(connection, number)
+            own = _joined(own, undone, versions.load(connection, undone).written)
+        own = _joined(own, current, live)
+        if plain(own.rules) != plain(own.base):
+            return own
+        # Its author may be saving another just now.
+        as_read = (_drafts.c.based_on == row.based_on, _drafts.c.content == row.content)
+        connection.execute(_drafts.delete().where(theirs, *as_read))
+        connection.commit()
+    return Working(current, current.number, live, live)
+
+
+def _joined(own: Working, version: Version, rules: RuleSet) -> Working:
+    """Based on that version, or else as it was, with the reason."""
+    result, clashes = merged(plain(own.base), plain(own.rules), plain(rules))
+    if clashes:
+        return replace(own, clashes=clashes, misfit=None)
+    try:
+        joined = validate(result, f"Together with {version.stamp}")
+    except InvalidRulesError as invalid:
+        return replace(own, clashes=[], misfit=str(invalid))
+    return Working(own.current, version.number, rules, joined, own.saved)
 
 
 class Edit:

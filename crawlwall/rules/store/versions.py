@@ -68,6 +68,14 @@ def last_edit(connection: Connection) -> int:
     return connection.scalar(query) or 1
 
 
+def rolled_back(connection: Connection, after: int) -> list[int]:
+    """The later versions that a rollback replaced, oldest first."""
+    columns = tables.versions.c
+    query = select(columns.number).where(columns.route == Route.ROLLBACK.value)
+    found = connection.scalars(query.where(columns.number > after + 1).order_by(columns.number))
+    return [number - 1 for number in found]
+
+
 def find(connection: Connection, number: int) -> Version:
     found = newest(connection, 1, number)
     if not found or found[0].number != number:

@@ -1,10 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from crawlwall.decisions import manual
 from crawlwall.rules.notices import VERSION_KEY
 from crawlwall_console.host import RunState
 from tests.console.hosting import add_filter, words, yaml_of
-from tests.decisions.desk import CRAWLER, OTHER, finding
+from tests.decisions.desk import CRAWLER, OTHER, RULES, finding
 from tests.rules.samples import filter_names
 
 PUBLISH, ROLLBACK = "/rules/draft/publish", "/rules/rollback"
@@ -52,6 +54,27 @@ def test_two_changes_of_one_entry_wait_for_a_choice(console, ann, desk):
     ann.submit(shown, "/rules/draft/settle", **{"filters 'same'": "theirs"})
     publish(ann)
     assert [each.pattern for each in desk.site.current().filters] == ["/his", "/own"]
+
+
+def test_a_draft_that_someone_else_published_is_gone(console, ann, desk):
+    bob = console.user("bob")
+    add_filter(ann, "same")
+    add_filter(bob, "same")
+    assert "Also editing: ann" in bob.reads("/rules/draft")
+    publish(bob)
+    assert "Also editing" not in bob.reads("/rules/draft")
+    assert desk.site.sql("SELECT author FROM rule_drafts") == []
+
+
+@pytest.mark.parametrize("own", [[], ["own"]])
+def test_a_rollback_returns_no_published_edit_to_a_draft(console, ann, desk, own):
+    for name in ("same", *own):
+        add_filter(ann, name)
+    desk.publish(f"{RULES}filters: [{{name: same, pattern: /same}}]")
+    desk.site.roll_back(2)
+    shown = ann.reads("/rules/draft")
+    assert "'same'" not in shown
+    assert ("+ filters 'own'" if own else "You have no unpublished changes") in shown
 
 
 def test_edits_that_are_invalid_together_are_not_published(ann, desk):
