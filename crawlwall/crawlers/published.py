@@ -11,8 +11,8 @@ from crawlwall.model.addresses import Range
 from crawlwall.model.errors import CrawlwallError
 
 MOST_PREFIXES = 2000
-MOST_ADDRESSES = 2**17
-"""Of IPv4. Each snapshot has about 5,000."""
+MOST_ADDRESSES = {4: 2**17, 6: 2**97}
+"""Two of the widest ranges. Each snapshot has about 5,000 of IPv4."""
 MOST_GROWTH = 4
 _WIDEST = {4: 16, 6: 32}
 
@@ -46,8 +46,11 @@ def read_ranges(document: bytes) -> tuple[str, ...]:
             raise CrawlwallError(f"it lists {network}, which is too wide for a crawler")
         if not network.is_global or network.is_multicast or any(map(network.overlaps, private)):
             raise CrawlwallError(f"it lists {network}, which is not public")
-    if (size := _size(networks, 4)) > MOST_ADDRESSES:
-        raise CrawlwallError(f"it lists {size:,} addresses, and at most {MOST_ADDRESSES:,} may be")
+    for version, most in MOST_ADDRESSES.items():
+        if (size := _size(networks, version)) > most:
+            raise CrawlwallError(
+                f"it lists {size:,} addresses of IPv{version}, and at most {most:,} may be"
+            )
     return tuple(str(network) for version in (4, 6) for network in _merged(networks, version))
 
 
@@ -58,8 +61,10 @@ def check_change(held: Sequence[str], fetched: Sequence[str]) -> None:
         lost = _size([*old, *new], version) - _size(new, version)
         if 2 * lost > _size(old, version):
             raise CrawlwallError(f"it lacks most of the IPv{version} addresses listed so far")
-    if _size(new, 4) > MOST_GROWTH * _size(old, 4):
-        raise CrawlwallError(f"it has more than {MOST_GROWTH} times the addresses listed so far")
+        if _size(new, version) > MOST_GROWTH * _size(old, version):
+            raise CrawlwallError(
+                f"it has more than {MOST_GROWTH} times the IPv{version} addresses listed so far"
+            )
 
 
 def _merged(networks: Iterable[Any], version: int) -> Iterable[Network]:

@@ -26,8 +26,9 @@ def test_each_snapshot_would_be_taken_in_any_order(ranges):
         (document([]), "empty"),
         (b'{"prefixes": [{"range": "66.250.0.0/24"}]}', "empty"),
         (document([f"66.{n}.0.0/16" for n in range(3)]), "196,608 addresses"),
+        (document([f"2a00:{n}::/32" for n in range(3)]), "addresses of IPv6"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_is_no_plausible_list_is_refused(given, cause):
     with pytest.raises(CrawlwallError, match=cause):
@@ -52,9 +53,15 @@ def test_one_wide_or_private_range_refuses_the_list(cidr):
         (GOOGLE[:5], "lacks most of the IPv4"),
         ([cidr for cidr in GOOGLE if ":" not in cidr], "lacks most of the IPv6"),
         (SNAPSHOTS["bingbot"], "lacks most"),
-        ([*GOOGLE, "66.250.0.0/17"], "more than 4 times"),
+        ([*GOOGLE, "66.250.0.0/17"], "more than 4 times the IPv4"),
+        ([*GOOGLE, "2a00:1450::/48"], "more than 4 times the IPv6"),
     ],
 )
 def test_a_list_far_from_the_last_is_refused(fetched, cause):
     with pytest.raises(CrawlwallError, match=cause):
         check_change(GOOGLE, fetched)
+
+
+def test_a_first_range_of_ipv6_is_a_sudden_change():
+    with pytest.raises(CrawlwallError, match="times the IPv6"):
+        check_change(["66.250.0.0/24"], ["66.250.0.0/24", "2a00:1450::/32"])

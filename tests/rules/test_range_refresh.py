@@ -93,7 +93,7 @@ def test_jobs_the_ledger_and_nginx_all_follow_it(spark, site, refresh):
 
 def test_a_failed_list_keeps_its_last_ranges_and_holds_no_other_back(site, refresh, publisher):
     refresh()
-    google = (*SNAPSHOTS["googlebot"], "2a00:1450::/48")
+    google = (*SNAPSHOTS["googlebot"], "2a00:1450::/64")
     publisher.answers = {
         "bingbot": answer(document(KEPT[:2])),
         "googlebot": answer(document(google)),
