@@ -1,4 +1,5 @@
 import hmac
+import json
 import re
 from urllib.parse import quote
 
@@ -8,8 +9,9 @@ from hypothesis import strategies as st
 from pyspark.sql import functions as F
 
 from crawlwall.cleaning.personal_data import PLAINLY_UNMASKED, finder, ordinary
+from crawlwall.logs.formats.events import Events
 from crawlwall.model.rule_set import RuleSet
-from tests.rows import COURSE, KEY, cleaned, cleaned_frame, column, combined, dicts, message
+from tests.rows import COURSE, KEY, cleaned, cleaned_frame, column, combined, dicts, event, message
 
 PHONE, NEW_PHONE = "13800138000", "19912345678"
 ID18, ID15, EMAIL = "11010519491231002X", "110105491231002", "jo.doe+x@mail.example"
@@ -237,3 +239,18 @@ def test_long_hostile_text_is_masked_without_overflowing(spark):
     rows = cleaned(spark, [message(agent=agent) for agent in agents], layout=COURSE)
 
     assert not any(PHONE in agent for agent in column(rows, "user_agent"))
+
+
+def test_browser_headers_lose_contacts_and_are_not_searched_for_named_secrets(spark):
+    cases = {
+        f"+86{PHONE}": f"+86{token(PHONE)}",
+        "138 0013 8000": token(PHONE),
+        ID15: token(ID15),
+        ID18: token(ID18.lower()),
+        EMAIL: token(EMAIL),
+        quote(EMAIL): token(EMAIL),
+        "token=abc": "token=abc",
+    }
+    rows = cleaned(spark, [event(headers={"accept": sent}) for sent in cases], layout=Events())
+    stored = [json.loads(headers)["accept"] for headers in column(rows, "browser_headers")]
+    assert stored == list(cases.values())
