@@ -29,7 +29,7 @@ down: ## Stop it, keeping its data
 
 test: ## Run the tests; choose some with ARGS='tests/rules -k yaml'
 	@scripts/setup.sh scan stack tools tests
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 faults: ## Run the long fault tests
 	@scripts/setup.sh scan stack tools tests

@@ -41,3 +41,11 @@ def public_data():
     if not folder:
         pytest.skip("CRAWLWALL_TEST_DATA does not name a folder of public logs")
     return Path(folder).absolute()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process runs a whole file, to share its fixtures, and one all tests of the stack."""
+    for item in items:
+        group = "stack" if "stack" in item.fixturenames else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))

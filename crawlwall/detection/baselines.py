@@ -25,6 +25,8 @@ _LAG = 2
 
 _VOTES = 10
 """So many make a baseline, and no period has more: a crowd cannot outvote the days before it."""
+_FEWEST_EVER = 4
+"""A site with a visitor a week would otherwise wait months for its baselines."""
 _FEWEST_ASSETS = 4
 """A few icons reach the log even where a CDN serves the rest."""
 _FOLLOWS_MS = 2_000
@@ -174,10 +176,10 @@ def learned(history: DataFrame, at: int | None = None) -> DataFrame:
     votes = F.when(seen > _VOTES, _VOTES).otherwise(seen)
     points = F.floor(F.try_divide(100 * votes * F.col("hits"), seen))
 
-    def mean(total: Callable[[Column], Column]) -> Column:
-        return F.when(total(votes) >= _VOTES, F.try_divide(total(points), total(votes)))
+    def mean(total: Callable[[Column], Column], fewest: int) -> Column:
+        return F.when(total(votes) >= fewest, F.try_divide(total(points), total(votes)))
 
-    share, ever = mean(recent), mean(partial(until, _LAG))
+    share, ever = mean(recent, _VOTES), mean(partial(until, _LAG), _FEWEST_EVER)
     known = F.least(F.col("period") - F.col("began") - _LAG + 1, F.lit(MEMORY))
     daily = F.when(known > 0, F.try_divide(recent(seen) * PERIODS_A_DAY, known))
     value = (

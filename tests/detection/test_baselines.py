@@ -33,7 +33,7 @@ def history(spark):
         *[asset(site="cdn", client_key="c0", status=404, direct=True)] * 9,
         *(r for period in (0, 2) for r in visits("private", period, direct=True)),
         *(r for period in (0, 2) for r in visits("proxied", period, protocol="HTTP/1.0")),
-        *(r for period in (0, 2) for r in visits("new", period, 9)),
+        *(r for period in (0, 2) for r in visits("new", period, 3)),
         *(r for month in range(12) for r in visits("sparse", month * 30 * DAY, 1)),
         *visits("spammed", 0, referer="https://www.google.co.uk/"),
         *(r for period in (1, 3) for r in visits("spammed", period, assets=0, referer="http://a/")),

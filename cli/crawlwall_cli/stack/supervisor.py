@@ -55,6 +55,7 @@ stdout_logfile_backups = 2
 class Supervisor:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
+        self._started: subprocess.Popen[bytes] | None = None
 
     def start(self, programs: Sequence[Program], held: Sequence[Program]) -> None:
         """Those that are `held` wait for `release`."""
@@ -64,7 +65,7 @@ class Supervisor:
             write_private(self.folder / name, text)
         (self.folder / "supervisord.log").write_text("")
         with (self.folder / "supervisord.log").open("a") as log:
-            daemon = subprocess.Popen(
+            self._started = subprocess.Popen(
                 [sys.executable, "-m", "supervisor.supervisord", "-c", "supervisord.conf"],
                 cwd=self.folder,
                 env={**inherited_environment(), _MARK: str(self.folder)},
@@ -73,7 +74,7 @@ class Supervisor:
                 stderr=log,
                 start_new_session=True,
             )
-        (self.folder / "pid").write_text(str(daemon.pid))
+        (self.folder / "pid").write_text(str(self._started.pid))
 
     def release(self) -> None:
         (self.folder / _RELEASED).touch()
@@ -133,8 +134,10 @@ class Supervisor:
 
         with suppress(psutil.NoSuchProcess, FileNotFoundError, ValueError):
             process = psutil.Process(int((self.folder / "pid").read_text()))
+            # A process shows no environment for a moment after its start.
+            started = self._started and self._started.poll() is None and self._started.pid
             # After a reboot the number may be anyone's.
-            if self._is_ours(process):
+            if process.pid == started or self._is_ours(process):
                 return process
         return None
 
