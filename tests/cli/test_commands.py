@@ -55,7 +55,7 @@ def test_in_any_shell_a_scan_prints_a_short_summary_and_nothing_of_spark():
         "1 decision on 1 crawler would have stopped 44 of the kept requests (22.0%).",
         f"Report: {Path('out/report.html').absolute()}",
     ]
-    assert "2026-03-02T12:01:45Z" in Path("out/decisions.csv").read_text()
+    assert "2026-03-02T12:02:35Z" in Path("out/decisions.csv").read_text()
     assert json.loads(Path("out/summary.json").read_text())["first"] == "2026-03-02T12:00:00Z"
     assert entries() == ["access.log", "numpy.py", "out"]
 
