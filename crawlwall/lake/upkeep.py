@@ -25,7 +25,7 @@ def expire_rows(lake: Lake, table: Table, before: datetime) -> int:
     old = lake.read(table).where(F.col(table.dated_by) < day)
     if rows := old.count():
         if table == REQUESTS:
-            _mark_unexpired(lake, old.agg(F.max("batch")).collect()[0][0] + 1)
+            _mark_unexpired(lake, (old.agg(F.max("batch")).collect()[0][0] or 0) + 1)
         lake.spark.sql(f"DELETE FROM {lake.name(table)} WHERE {table.dated_by} < {_time(day)}")
     return rows
 

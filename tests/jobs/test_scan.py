@@ -3,7 +3,7 @@
 import csv
 import gzip
 import json
-from ipaddress import ip_address, ip_network
+from ipaddress import ip_network
 
 import pyarrow.parquet as pq
 import pytest
@@ -140,8 +140,10 @@ def test_every_line_of_a_real_log_is_accounted_for(scan, public_data, name):
     assert (
         sum(pq.read_metadata(f).num_rows for f in (out / "requests").iterdir()) == summary["kept"]
     )
-    keys = [ip_address(row["key"]) for row in table(out / "decisions.csv")]
-    assert not any(k in ip_network(cidr) for k in keys for cidr in cdn_ranges()["cloudflare"])
+    keys = [ip_network(r["key"]) for r in table(out / "decisions.csv") if r["scope"] != "group"]
+    assert not any(
+        k.overlaps(ip_network(cidr)) for k in keys for cidr in cdn_ranges()["cloudflare"]
+    )
     if name == "behind-cdn-2025":
         assert round(summary["shielded"]["cdn"] / lines, 2) == 0.70
         assert "could not be judged" in (out / "report.html").read_text()
