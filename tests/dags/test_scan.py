@@ -87,7 +87,7 @@ def test_a_browser_is_sent_to_the_login_and_then_to_the_report(stack, good, brow
     complaints = []
     page.on("console", lambda message: complaints.append(message.text))
     page.reload()
-    assert decisions(good.out)[0]["policy"] in page.inner_text("main")
+    assert decisions(good.out)[0]["policy"] in page.text_content("main")
     page.get_by_role("link", name="Data Docs").first.click()
     page.wait_for_url("**/quality/index.html")
     assert page.title().startswith("Crawlwall")
