@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 
 from crawlwall.detection.panes import Depth
-from crawlwall.detection.readings import Reading, depths
+from crawlwall.detection.readings import DAY_MS, Reading, depths
 from crawlwall.model.durations import millis
 from crawlwall.model.indicators import FEWEST_FOR_A_RHYTHM, INDICATORS, Kind
 from crawlwall.model.policies import Policy, Rule, Scope
-
-_DAY_MS = 86_400_000
 
 
 def could_fire(policies: Iterable[Policy]) -> str:
@@ -36,7 +34,7 @@ def _could_hit(rule: Rule, policy: Policy) -> str:
         return "true"
     most = f"if(shared, {count}, least({count}, 1))" if series.value == "client_key" else count
     if indicator.kind is Kind.SURGE and indicator.base:
-        usual = f"{indicator.base.name}_first * {length / _DAY_MS}D"
+        usual = f"{indicator.base.name}_first * {length / DAY_MS}D"
         return f"{most} > {limit} and {most} > {limit} * {usual}"
     return f"{most} > {0 if indicator.base else limit}"
 

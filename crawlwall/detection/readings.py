@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from crawlwall.detection.panes import Depth
 from crawlwall.model.indicators import FEWEST_FOR_A_RHYTHM, Indicator, Kind, Series
 
-_DAY_MS = 86_400_000
+DAY_MS = 86_400_000
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Reading:
                 value = _first(series)
             case Kind.SURGE:
                 usual = f"{_first(base)} * {self.window_ms}L"
-                times_usual = f"{_amount(series)} * {_DAY_MS}L div greatest({usual}, {_DAY_MS})"
+                times_usual = f"{_amount(series)} * {DAY_MS}L div greatest({usual}, {DAY_MS})"
                 value = f"if({usual} is null, null, {times_usual})"
         return f"bigint({value})"
 
