@@ -4,17 +4,17 @@ import json
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
+import polars as pl
 import pyarrow as pa
 
-from crawlwall.cleaning.clean import clean
-from crawlwall.cleaning.masking import key_frame
+from crawlwall.cleaning.clean import CLEANED, FATE, clean
 from crawlwall.decisions.verdicts import Verdicts
 from crawlwall.detection.baselines import Baselines
-from crawlwall.detection.evidence import observe
+from crawlwall.detection.observing import observe
+from crawlwall.logs.bridge import as_table
 from crawlwall.logs.formats import combined as combined_format
 from crawlwall.logs.formats.course import Course
 from crawlwall.logs.parse import parse
-from crawlwall.logs.plain import plain_lines
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.rules.store.baselines import COLUMNS
 
@@ -86,30 +86,20 @@ def event(target="/", *, client=CLIENT, second=0, start=START, **values):
     return json.dumps(given, separators=(",", ":"))
 
 
-def lines_frame(spark, lines, *, mark_plain=True):
-    texts = pa.array(lines, pa.string())
-    table = {
-        "source": ["test.log"] * len(lines),
-        "line": range(1, len(lines) + 1),
-        "text": texts,
-        "too_long": [False] * len(lines),
-    }
-    if mark_plain:
-        table["plain"] = plain_lines(texts)
-    # Without the checkpoint, Spark's optimiser would interpret the expressions on the driver, and
-    # the generated code that users run would go untested.
-    return spark.createDataFrame(pa.table(table)).localCheckpoint()
-
-
-def parsed_frame(spark, lines, layout=None, *, mark_plain=True, **options):
+def parsed_batch(lines, layout=None, **options):
     layout = layout or combined_format.recognise(lines, "combined")[0]
-    return parse(lines_frame(spark, lines, mark_plain=mark_plain), layout, **options)
+    batch = pl.DataFrame({"text": lines, "line": range(1, len(lines) + 1)})
+    return parse(batch.with_columns(source=pl.lit("test.log"), too_long=False), layout, **options)
 
 
-def cleaned_frame(spark, lines, rules=None, layout=None, *, key=KEY, **options):
+def cleaned_batch(lines, rules=None, layout=None, *, key=KEY, **options):
     rules = rules or RuleSet()
-    parsed = parsed_frame(spark, lines, layout, headers=rules.secret_headers, **options)
-    return clean(parsed, rules, key_frame(spark, key))
+    return clean(parsed_batch(lines, layout, headers=rules.secret_headers, **options), rules, key)
+
+
+def cleaned_frame(spark, *arguments, **options):
+    stored = pa.schema([*CLEANED, *FATE])
+    return spark.createDataFrame(as_table(cleaned_batch(*arguments, **options), stored))
 
 
 def dicts(frame):
@@ -117,13 +107,12 @@ def dicts(frame):
     return frame.toArrow().to_pylist(maps_as_pydicts="strict")
 
 
-def parsed(spark, lines, layout=None, **options):
-    return sorted(dicts(parsed_frame(spark, lines, layout, **options)), key=lambda r: r["line"])
+def parsed(*arguments, **options):
+    return parsed_batch(*arguments, **options).to_dicts()
 
 
-def cleaned(spark, lines, rules=None, layout=None, **options):
-    rows = dicts(cleaned_frame(spark, lines, rules, layout, **options))
-    return sorted(rows, key=lambda row: row["line"])
+def cleaned(*arguments, **options):
+    return cleaned_batch(*arguments, **options).to_dicts()
 
 
 def column(rows, name):
@@ -170,10 +159,14 @@ def asset(second=0, **values):
     return request(second, filtered=True, group_key=None, target=None, path=None, **values)
 
 
-def requests_frame(spark, requests):
+def requests_table(requests):
     schema = pa.schema({name: kind for name, (kind, _) in _REQUEST.items()})
     numbered = [row | {"line": row["line"] or n} for n, row in enumerate(requests, 1)]
-    return spark.createDataFrame(pa.Table.from_pylist(numbered, schema)).localCheckpoint()
+    return pa.Table.from_pylist(numbered, schema)
+
+
+def requests_frame(spark, requests):
+    return spark.createDataFrame(requests_table(requests)).localCheckpoint()
 
 
 def with_verdict(requests, decisions, rules, baselines=None):

@@ -4,16 +4,18 @@ Cookies, headers and bodies are gone, so sessions, users and extracted fields st
 """
 
 from collections.abc import Sequence
+from functools import partial
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import polars as pl
+import pyarrow as pa
+from pyspark.sql import DataFrame
 
-from crawlwall.cleaning import matching
-from crawlwall.cleaning.clean import CLEANED_FIELDS
+from crawlwall.cleaning.clean import CLEANED, is_filtered, labels, site_of
 from crawlwall.cleaning.groups import group_key
-from crawlwall.cleaning.listed import with_listings
-from crawlwall.cleaning.paths import has_one_path
-from crawlwall.logs.client import refreshed_shield, with_client
+from crawlwall.cleaning.listed import is_exempt
+from crawlwall.logs.bridge import mapped
+from crawlwall.logs.client import clients, refreshed_shield
+from crawlwall.logs.columns import TEXT, TEXT_MAP, cases, only
 from crawlwall.model.addresses import Shield
 from crawlwall.model.rule_set import RuleSet
 
@@ -25,43 +27,31 @@ def cleaned_again(
 
     None counts as refused, since other rules might have let it through.
     """
-    nothing, was_exempt = F.lit(None).cast("string"), F.col("_shield") == Shield.EXEMPT.value
-    unknown = {"forwarded": nothing, "headers": F.lit(None).cast("map<string,string>")}
-    frame = stored.withColumns({**unknown, "peer": F.col("client"), "_shield": F.col("shield")})
-    frame = with_client(frame, trusted_proxies)
-    by_header = F.lit(False)
-    if rules.secret_headers:
-        explained = F.col("exempt").alias("_explained")
-        frame = with_listings(frame, earlier).select(*frame.columns, explained)
-        by_header = was_exempt & ~F.col("_explained")
-    frame = with_listings(frame.withColumn("site", _site(rules, earlier)), rules)
-    filtered = matching.any_match(rules.filters) & has_one_path()
-    shield = (
-        F.when(F.col("exempt") | by_header, Shield.EXEMPT.value)
-        .when(was_exempt, refreshed_shield(earlier.crawler_ranges))
-        .otherwise(F.col("_shield"))
+    again = partial(_again, rules, earlier, trusted_proxies)
+    out = CLEANED.append(pa.field("filtered", pa.bool_()))
+    return mapped(stored.select(CLEANED.names), again, out)
+
+
+def _again(
+    rules: RuleSet, earlier: RuleSet, trusted_proxies: Sequence[str], stored: pl.DataFrame
+) -> pl.DataFrame:
+    stored = stored.with_columns(headers=pl.lit(None, TEXT_MAP), action=pl.lit(None, TEXT))
+    was_exempt = stored["shield"].eq_missing(Shield.EXEMPT.value)
+    by_header = was_exempt & ~is_exempt(stored, earlier) & bool(rules.secret_headers)
+    unlisted = clients(only(was_exempt, stored["client"]), None, trusted_proxies)
+    own = refreshed_shield(unlisted, earlier.crawler_ranges).zip_with(was_exempt, stored["shield"])
+    requests = stored.with_columns(site=_site(stored, rules, earlier))
+    filtered = is_filtered(requests, rules)
+    return requests.with_columns(
+        **labels(requests, rules, filtered.is_not_null()),
+        filtered=filtered,
+        shield=cases((is_exempt(requests, rules) | by_header, Shield.EXEMPT)).fill_null(own),
+        group_key=only(~filtered, stored["group_key"]).fill_null(group_key(requests, ~filtered)),
     )
-    columns = {
-        "filtered": filtered,
-        "shield": shield,
-        "critical": matching.any_match(rules.critical_pages),
-        "trap": matching.any_match(rules.traps),
-        "tags": matching.tags(rules.tags),
-        "group_key": F.when(~filtered, F.coalesce("group_key", group_key())),
-        "action": nothing,
-        "line": F.col("offset"),
-    }
-    return frame.withColumns(columns).select(*CLEANED_FIELDS, "filtered")
 
 
-def _site(rules: RuleSet, earlier: RuleSet) -> Column:
-    site, host = F.col("site"), F.col("host")
+def _site(stored: pl.DataFrame, rules: RuleSet, earlier: RuleSet) -> pl.Series:
+    site, host = stored["site"], stored["host"]
     if rules.sites == earlier.sites:
         return site
-    ungrouped = F.when(_looked_up(earlier, host) == site, host).otherwise(site)
-    return F.coalesce(_looked_up(rules, ungrouped), ungrouped)
-
-
-def _looked_up(rules: RuleSet, name: Column) -> Column:
-    pairs = (F.lit(text) for pair in rules.site_names.items() for text in pair)
-    return F.try_element_at(F.create_map(*pairs).cast("map<string,string>"), name)
+    return site_of(host.zip_with(site_of(host, earlier) == site, site), rules)

@@ -1,156 +1,129 @@
 """Apply a rule set to parsed lines, and mask what is left of them."""
 
 import re
+from functools import partial
 
-from pyspark.sql import Column, DataFrame, Window
-from pyspark.sql import functions as F
+import polars as pl
+import pyarrow as pa
 
 from crawlwall.cleaning import extraction, listed, matching
 from crawlwall.cleaning.groups import group_key
-from crawlwall.cleaning.masking import Masker, may_identify, token
-from crawlwall.cleaning.paths import has_one_path, with_path
+from crawlwall.cleaning.masking import masked, token
+from crawlwall.cleaning.paths import has_one_path, path_of
 from crawlwall.cleaning.personal_data import RARER_ENDINGS, SECRET_WORDS, secret_name
 from crawlwall.logs.client import refreshed_shield
-from crawlwall.logs.parse import REQUEST_FIELDS, carried
+from crawlwall.logs.columns import TEXT_MAP, as_map, by_value, cases, hashed, joined, only
+from crawlwall.logs.parse import REQUEST
 from crawlwall.model.addresses import Shield
 from crawlwall.model.lines import Outcome
 from crawlwall.model.rule_set import RuleSet, enabled
 
-CLEANED_FIELDS = (
-    *REQUEST_FIELDS,
-    "client_key",
-    "group_key",
-    "path",
-    "direct",
-    "critical",
-    "trap",
-    "known_offender",
-    "session",
-    "user",
-    "tags",
-    "fields",
+CLEANED = pa.schema(
+    {
+        **dict(zip(REQUEST.names, REQUEST.types, strict=True)),
+        **dict.fromkeys(("client_key", "group_key", "path"), pa.string()),
+        **dict.fromkeys(("direct", "critical", "trap", "known_offender"), pa.bool_()),
+        **dict.fromkeys(("session", "user"), pa.string()),
+        **dict.fromkeys(("tags", "fields"), pa.map_(pa.string(), pa.string())),
+    }
 )
+"""What is stored of a request."""
+FATE = pa.schema(dict.fromkeys(("outcome", "reason", "text"), pa.string()))
 FREE_TEXT = ("target", "path", "referer", "user_agent", "host", "request_id", "browser_headers")
 """What a visitor can fill with anything. Cookies, other headers and bodies are not stored."""
 
-MOST_RESENDS = 5
 _OWN_ID_LENGTH = 32
+_RAW = ("cookie", "content_type", "body", "headers")
 _DETAIL = (
     *("target", "path", "referer", "user_agent", "method", "protocol", "bytes"),
-    *("address", "cookie", "body", "browser_headers"),
+    *("cookie", "body", "browser_headers"),
 )
 
 
 def clean(
-    parsed: DataFrame, rules: RuleSet, key: DataFrame, *, detail_of_filtered: bool = True
-) -> DataFrame:
-    """One row for each row of `parse`, with its `outcome`. `key` is from `masking.key_frame`.
+    parsed: pl.DataFrame, rules: RuleSet, key: bytes, *, detail_of_filtered: bool = True
+) -> pl.DataFrame:
+    """The rows of `parse` with the columns of `CLEANED` and `FATE`, and an `identity`.
 
     A quarantined row has its `reason` and masked `text`. A caller that only needs to know who sent
     filtered requests can give up their detail, and saves the work of masking and storing it.
     """
-    outcome = F.col("outcome")
-    frame = with_path(parsed).withColumn(
-        "outcome",
-        F.when(F.col("skip"), Outcome.SKIPPED.value)
-        .when(F.col("reason").isNotNull(), Outcome.QUARANTINED.value)
-        .when(matching.any_match(rules.filters) & has_one_path(), Outcome.FILTERED.value)
-        .otherwise(Outcome.KEPT.value),
+    lines = parsed.with_columns(path=path_of(parsed["target"]), site=site_of(parsed["site"], rules))
+    quarantined = ~lines["skip"] & lines["reason"].is_not_null()
+    is_request = ~lines["skip"] & ~quarantined
+    kept = is_request & ~is_filtered(lines, rules)
+    outcome = cases(
+        (kept, Outcome.KEPT),
+        (is_request, Outcome.FILTERED),
+        (quarantined, Outcome.QUARANTINED),
+        (lines["skip"], Outcome.SKIPPED),
     )
-    detailed = outcome == Outcome.KEPT.value
-    if detail_of_filtered:
-        detailed |= outcome == Outcome.FILTERED.value
-    quarantined = outcome == Outcome.QUARANTINED.value
-    frame = frame.withColumns(
-        {
-            **{name: F.when(detailed, F.col(name)) for name in _DETAIL},
-            "text": F.when(quarantined, F.col("text")),
-            "reason": F.when(quarantined, F.col("reason")),
-            "site": _site(rules),
-            "_detailed": detailed,
-            "_identity": F.when(
-                F.col("request_id").isNotNull(), F.xxhash64("time", "client", "method", "target")
-            ),
-        }
+    detailed = is_request if detail_of_filtered else kept
+    exempt = cases((listed.is_exempt(lines, rules), Shield.EXEMPT))
+    lines = lines.with_columns(
+        **{name: only(detailed, lines[name]) for name in _DETAIL},
+        **{name: only(quarantined, lines[name]) for name in ("text", "reason")},
+        outcome=outcome,
+        identity=_identity(lines),
+        shield=exempt.fill_null(refreshed_shield(lines, rules.crawler_ranges)),
     )
-    frame = _masked(_described(frame, rules).crossJoin(key), rules)
-    return frame.select(*CLEANED_FIELDS, "outcome", "reason", "text", "_identity", *carried(parsed))
-
-
-def flag_duplicates(cleaned: DataFrame) -> DataFrame:
-    """Of requests with one id, all but the first are duplicates.
-
-    They must also agree in time, client and target: some proxies let the visitor choose the id.
-    For the same reason, many copies in one source are a flood under one id, and are all kept,
-    unless they have an `action`: that is from Crawlwall's collector, which makes its own ids.
-    """
-    outcome = F.col("outcome")
-    identified = F.col("request_id").isNotNull() & outcome.isin(
-        Outcome.KEPT.value, Outcome.FILTERED.value
+    described = lines.with_columns(
+        **labels(lines, rules, detailed), group_key=group_key(lines, kept)
     )
-    # Rows without an id are spread by their line, so that they do not all meet in one task.
-    identity = F.when(identified, F.col("_identity")).otherwise(F.col("line"))
-    copies = Window.partitionBy(identity, "request_id")
-    place = F.row_number().over(copies.orderBy("source", "line"))
-    in_source = F.count("*").over(copies.orderBy("source").rangeBetween(0, 0))
-    resent = (in_source <= MOST_RESENDS) | F.col("action").isNotNull()
-    repeated = identified & (place > 1) & resent
-    return cleaned.withColumn(
-        "outcome", F.when(repeated, Outcome.DUPLICATE.value).otherwise(outcome)
-    )
+    return described.with_columns(**_masked(lines, rules, key)).drop(_RAW)
 
 
-def _site(rules: RuleSet) -> Column:
-    names = [F.lit(text) for pair in rules.site_names.items() for text in pair]
-    listed_as = F.try_element_at(F.create_map(*names), F.col("site")) if names else F.lit(None)
-    return F.coalesce(listed_as, F.col("site"))
+def is_filtered(requests: pl.DataFrame, rules: RuleSet) -> pl.Series:
+    return matching.any_match(requests, rules.filters) & has_one_path(requests["target"])
 
 
-def _described(requests: DataFrame, rules: RuleSet) -> DataFrame:
-    detailed = F.col("_detailed")
-    requests = listed.with_listings(requests, rules).withColumns(
-        {
-            "shield": F.when(F.col("exempt"), Shield.EXEMPT.value).otherwise(
-                refreshed_shield(rules.crawler_ranges)
-            ),
-            "critical": detailed & matching.any_match(rules.critical_pages),
-            "trap": detailed & matching.any_match(rules.traps),
-            "group_key": F.when(F.col("outcome") == Outcome.KEPT.value, group_key()),
-            "session": extraction.cookie(rules.session_cookies),
-            "user": extraction.cookie(rules.user_cookies),
-        }
-    )
-    requests = requests.withColumn("tags", F.when(detailed, matching.tags(rules.tags)))
-    return extraction.with_fields(requests, rules.extractors)
+def site_of(host: pl.Series, rules: RuleSet) -> pl.Series:
+    return host.replace(rules.site_names) if rules.sites else host
 
 
-def _masked(requests: DataFrame, rules: RuleSet) -> DataFrame:
-    masker = Masker((*rules.session_cookies, *rules.user_cookies))
-    columns = {name: masker.masked(F.col(name)) for name in (*FREE_TEXT, "text")}
-    columns |= {
-        name: F.when(F.col(name).isNotNull(), token(F.col(name))) for name in ("session", "user")
+def labels(requests: pl.DataFrame, rules: RuleSet, wanted: pl.Series) -> dict[str, pl.Series]:
+    return {
+        "critical": wanted & matching.any_match(requests, rules.critical_pages),
+        "trap": wanted & matching.any_match(requests, rules.traps),
+        "known_offender": listed.is_known_offender(requests, rules),
+        "tags": only(wanted, matching.tags(requests, rules.tags)),
     }
-    # The collector's ids are random. Its headers have fixed names, so none is a named secret, and
-    # the search for those would double the cost of cleaning an event.
-    own_id = F.col("action").isNotNull() & (F.octet_length("request_id") == _OWN_ID_LENGTH)
-    harmless = {"request_id": own_id, "browser_headers": ~may_identify(F.col("browser_headers"))}
-    columns |= {n: F.when(sure, F.col(n)).otherwise(columns[n]) for n, sure in harmless.items()}
-    site = F.col("site")
-    columns["site"] = F.when(site == F.col("host"), columns["host"]).otherwise(site)
-    if extractors := enabled(rules.extractors):
-        # Taken out of its parameter, a secret is recognised only by where it came from.
-        secrets = [
-            extractor.into
-            for extractor in extractors
-            if _names_secret(extractor.json_path or extractor.xml_path or extractor.parameter)
-        ]
-        columns["fields"] = F.transform_values(
-            "fields",
-            lambda name, value: F.when(name.isin(secrets), token(value)).otherwise(
-                masker.masked(value)
-            ),
-        )
-    return requests.withColumns(columns)
+
+
+def _identity(lines: pl.DataFrame) -> pl.Series:
+    """Equal for copies of a request with an id. The collector's ids are never shared."""
+    theirs = lines["request_id"].is_not_null() & lines["action"].is_null()
+    parts = (only(theirs, lines[name]) for name in ("client", "method", "target"))
+    request = hashed(only(theirs, joined(*parts, separator=" "))).fill_null(0)
+    return only(lines["request_id"].is_not_null(), request ^ lines["time"].dt.epoch("us"))
+
+
+def _masked(lines: pl.DataFrame, rules: RuleSet, key: bytes) -> dict[str, pl.Series]:
+    mask = partial(masked, key=key, cookies=(*rules.session_cookies, *rules.user_cookies))
+    tokens = partial(by_value, function=partial(token, key=key))
+    ids = lines["request_id"]
+    # The collector's ids are random, and its headers have fixed names, of which none is a secret.
+    own_id = (lines["action"].is_not_null() & (ids.str.len_bytes() == _OWN_ID_LENGTH)).fill_null(
+        False
+    )
+    columns = {
+        "request_id": ids.zip_with(own_id, mask(only(~own_id, ids))),
+        "browser_headers": masked(lines["browser_headers"], key, None),
+        "session": tokens(extraction.cookie(lines["cookie"], rules.session_cookies)),
+        "user": tokens(extraction.cookie(lines["cookie"], rules.user_cookies)),
+    }
+    columns |= {name: mask(lines[name]) for name in (*FREE_TEXT, "text") if name not in columns}
+    columns["site"] = columns["host"].zip_with(lines["site"] == lines["host"], lines["site"])
+    # Taken out of its parameter, a secret is recognised only by where it came from.
+    secrets = {
+        extractor.into
+        for extractor in enabled(rules.extractors)
+        if _names_secret(extractor.json_path or extractor.xml_path or extractor.parameter)
+    }
+    found = extraction.fields(lines, rules.extractors)
+    hidden = {name: tokens(each) if name in secrets else mask(each) for name, each in found.items()}
+    columns["fields"] = as_map(hidden) if hidden else pl.Series(dtype=TEXT_MAP).clear(len(lines))
+    return columns
 
 
 def _names_secret(origin: str | None) -> bool:

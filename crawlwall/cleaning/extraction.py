@@ -3,81 +3,73 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from urllib.parse import quote
+from functools import cache, partial
+from urllib.parse import quote, unquote_plus
+from xml.etree import ElementTree
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import polars as pl
+from polars import Series
 
-from crawlwall.cleaning.matching import present_entries, whole_match
-from crawlwall.logs.columns import after, percent_decoded, swap
+from crawlwall.cleaning.matching import on_path
+from crawlwall.logs.columns import by_value, cut, first_of, has, on_distinct, only
 from crawlwall.model.rule_set import Extractor, enabled
 
 
-def cookie(names: Sequence[str]) -> Column:
-    """The first of these cookies that the request has."""
-    jar = F.col("cookie")
-    values = [
-        F.when(
-            jar.contains(f"{name}="),
-            _non_empty(F.regexp_extract(jar, rf'(?:^|[; ]){re.escape(name)}="?([^;" ]*+)', 1)),
-        )
-        for name in names
-    ]
-    return F.coalesce(*values, F.lit(None).cast("string"))
+def cookie(jars: Series, names: Sequence[str]) -> Series:
+    """The first of these cookies that each request has."""
+
+    def first(distinct: Series) -> Series:
+        patterns = (f'(?:^|[; ]){re.escape(name)}="?([^;" ]*)' for name in names)
+        return first_of(*(_non_empty(distinct.str.extract(each)) for each in patterns))
+
+    return on_distinct(jars, first) if names and jars.count() else jars.clear(len(jars))
 
 
-def with_fields(requests: DataFrame, extractors: Sequence[Extractor]) -> DataFrame:
-    """Add the map `fields`. A form field that several extractors read is decoded once."""
-    extractors = enabled(extractors)
-    origins = list(dict.fromkeys((e.source, e.parameter, e.path) for e in extractors))
-    texts = {f"_origin_{n}": _text(*origin) for n, origin in enumerate(origins)}
-    values: defaultdict[str, list[Column]] = defaultdict(list)
-    for extractor in extractors:
-        origin = origins.index((extractor.source, extractor.parameter, extractor.path))
-        values[extractor.into].append(_non_empty(_value(F.col(f"_origin_{origin}"), extractor)))
-    fields = present_entries({name: F.coalesce(*found) for name, found in values.items()})
-    return requests.withColumns(texts).withColumn("fields", fields).drop(*texts)
+def fields(requests: pl.DataFrame, extractors: Sequence[Extractor]) -> dict[str, Series]:
+    """By name. A form field that several extractors read is decoded once."""
+    text_of = cache(partial(_text, requests))
+    values: defaultdict[str, list[Series]] = defaultdict(list)
+    for each in enabled(extractors):
+        text = text_of(each.source, each.parameter, each.path)
+        values[each.into].append(_non_empty(_value(text, each)))
+    return {name: first_of(*found) for name, found in values.items()}
 
 
-def _text(source: str, parameter: str | None, path: str | None) -> Column:
-    text = F.col("body")
+def _text(requests: pl.DataFrame, source: str, parameter: str | None, path: str | None) -> Series:
+    text = requests["body"]
     if source in ("query", "referer"):
-        text = after(F.col("target" if source == "query" else "referer"), "?")
-    if parameter:
-        names = dict.fromkeys((parameter, quote(parameter)))
-        pattern = f"(?:^|&)(?:{'|'.join(map(re.escape, names))})=([^&]*+)"
-        value = percent_decoded(swap(F.regexp_extract(text, pattern, 1), "+", " "))
-        text = F.when(F.greatest(*(text.contains(f"{n}=") for n in names), F.lit(False)), value)
-    return F.when(F.col("path").rlike(whole_match([path])), text) if path else text
+        text = cut(requests["target" if source == "query" else "referer"], "?")[1]
+    if path:
+        text = only(on_path(requests, path), text)
+    if not parameter:
+        return text
+    names = "|".join(map(re.escape, (parameter, quote(parameter))))
+    return by_value(text.str.extract(f"(?:^|&)(?:{names})=([^&]*)"), unquote_plus)
 
 
-def _value(text: Column, extractor: Extractor) -> Column:
+def _value(text: Series, extractor: Extractor) -> Series:
     if extractor.json_path:
-        return F.get_json_object(text, extractor.json_path)
+        return text.str.json_path_match(re.sub(r"\.([\w-]+)", r"['\1']", extractor.json_path))
     if extractor.xml_path:
-        return _xml_value(text, extractor.xml_path)
+        # A document that declares entities is not read, so none is expanded.
+        plain = only(has(text, "<") & ~has(text, "<!ENTITY"), text)
+        return by_value(plain, partial(_xml_value, extractor.xml_path))
     return text
 
 
-def _xml_value(text: Column, path: str) -> Column:
-    """The first such element or attribute.
-
-    `from_xml` reads no DTD, so it expands no entity, and gives null for broken XML, where Spark's
-    XPath functions would fail the job.
-    """
+def _xml_value(path: str, text: str) -> str | None:
+    """The first such element or attribute, in any namespace."""
     elements, _, attribute = path.partition("/@")
-    root, *steps = elements.strip("/").split("/")
-    leaf = f"@{attribute}" if attribute else "#text"
-    schema = f"struct<`{leaf}`:string>"
-    for step in reversed(steps):
-        schema = f"struct<`{step}`:array<{schema}>>"
-    options = {"attributePrefix": "@", "valueTag": "#text", "ignoreNamespace": "true"}
-    value = F.from_xml(text, schema, options)
-    for step in steps:
-        value = F.get(value[step], 0)
-    has_root = text.contains("<") & text.rlike(rf"<(?:[\w.-]++:)?{re.escape(root)}[\s/>]")
-    return F.when(has_root, value[leaf])
+    document = ElementTree.Element("document")
+    try:
+        document.append(ElementTree.fromstring(text.strip()))
+    except ElementTree.ParseError:
+        return None
+    found = document.find(elements.replace("/", "/{*}")[1:])
+    if found is None or not attribute:
+        return None if found is None else (found.text or "").strip()
+    return next((v for name, v in found.items() if name.rpartition("}")[2] == attribute), None)
 
 
-def _non_empty(text: Column) -> Column:
-    return F.nullif(text, F.lit(""))
+def _non_empty(text: Series) -> Series:
+    return only(text != "", text)

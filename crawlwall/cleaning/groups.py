@@ -3,32 +3,25 @@
 nginx computes the same key, so it is made of plain string operations, before masking.
 """
 
-from pyspark.sql import Column
-from pyspark.sql import functions as F
+from zlib import crc32
 
-from crawlwall.logs.columns import after_last
+import polars as pl
+
+from crawlwall.logs.columns import by_value, cases, joined, on_distinct, only
 
 
-def group_key() -> Column:
-    """Such as `9A3C01F2-5B7E11/hotel`."""
-    protocol = F.col("protocol")
-    major = (
-        F.when(protocol.startswith("HTTP/2"), "2 ")
-        .when(protocol.startswith("HTTP/3"), "3 ")
-        .otherwise("1 ")
+def group_key(requests: pl.DataFrame, wanted: pl.Series) -> pl.Series:
+    """Such as `9A3C01F2-5B7E11/hotel`. Null for the requests that are not `wanted`."""
+    protocol, agent, referer, path = (
+        only(wanted, requests[name].fill_null(""))
+        for name in ("protocol", "user_agent", "referer", "path")
     )
-    origin = F.substring_index(F.coalesce("referer", F.lit("")), "/", 3)
-    agent = F.coalesce("user_agent", F.lit(""))
-    return F.concat(
-        _digest(agent), F.lit("-"), _digest(F.concat(major, origin)), F.lit("/"), _section()
-    )
+    newer = ((protocol.str.starts_with(f"HTTP/{major}"), major) for major in "23")
+    origin = on_distinct(referer, lambda each: each.str.extract("^(?:[^/]*/){0,2}[^/]*", 0))
+    way = cases(*newer, (wanted, "1")) + " " + origin
+    section = on_distinct(path, lambda each: each.str.extract("^/([a-z_-]{1,24})/"))
+    return only(wanted, joined(_digest(agent), "-", _digest(way), "/", section))
 
 
-def _digest(text: Column) -> Column:
-    return F.hex(F.crc32(text.cast("binary")))
-
-
-def _section() -> Column:
-    path = F.col("path")
-    first = after_last(F.substring_index(path, "/", 2), "/")
-    return F.when(path.rlike("^/[a-z_-]{1,24}/"), first).otherwise("")
+def _digest(texts: pl.Series) -> pl.Series:
+    return by_value(texts, lambda text: f"{crc32(text.encode()):X}")

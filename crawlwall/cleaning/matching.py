@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from operator import or_
 
-from pyspark.sql import Column
-from pyspark.sql import functions as F
+import polars as pl
 
-from crawlwall.logs.columns import after
-from crawlwall.logs.trie import alternatives
+from crawlwall.cleaning.trie import alternatives
+from crawlwall.logs.columns import TEXT_MAP, as_map, by_value, cut, joined, where
+from crawlwall.model.patterns import FLAGS
 from crawlwall.model.rule_set import Match, Subject, Tag, enabled
 
 _FAN_OUT = 4
@@ -39,75 +39,94 @@ def _atoms(pattern: str) -> tuple[tuple[str, ...], ...]:
     return tuple(map(tuple, branches))
 
 
-def whole_match(patterns: Sequence[str]) -> str:
-    """One pattern that matches a whole text when any of these does."""
-    by_flags: defaultdict[str, list[Sequence[str]]] = defaultdict(list)
-    for pattern in patterns:
-        flags = _FLAGS.match(pattern)
-        by_flags[flags[1] if flags else ""] += _atoms(pattern[flags.end() if flags else 0 :])
-    groups = "|".join(f"(?{flags}:{alternatives(atoms)})" for flags, atoms in by_flags.items())
-    return rf"(?s)^(?:{groups})\z"
+class _Patterns:
+    """Each with its number. They must match a whole text."""
+
+    def __init__(self, numbered: tuple[tuple[int, str], ...]) -> None:
+        self._numbered = numbered
+        by_flags: defaultdict[str, list[Sequence[str]]] = defaultdict(list)
+        for _, pattern in numbered:
+            flags = _FLAGS.match(pattern)
+            by_flags[flags[1] if flags else ""] += _atoms(pattern[flags.end() if flags else 0 :])
+        groups = (f"(?{flags}:{alternatives(atoms)})" for flags, atoms in by_flags.items())
+        self.matches = re.compile("|".join(groups), FLAGS).fullmatch
+
+    def first(self, text: str) -> int | None:
+        """Narrows down which one matches, a quarter at a time."""
+        if not self.matches(text):
+            return None
+        if len(self._numbered) == 1:
+            return self._numbered[0][0]
+        return next(n for part in self._parts if (n := part.first(text)) is not None)
+
+    @cached_property
+    def _parts(self) -> list["_Patterns"]:
+        every, size = self._numbered, -(-len(self._numbered) // _FAN_OUT)
+        return [_Patterns(every[at : at + size]) for at in range(0, len(every), size)]
 
 
-def subject(field: Subject) -> Column:
-    """A target is matched with its path resolved, so that no spelling slips past a rule."""
+_compiled = lru_cache(maxsize=1024)(_Patterns)
+
+
+def subject(requests: pl.DataFrame, field: Subject) -> pl.Series:
+    """A target is matched with its path resolved, so that no spelling slips past a rule.
+
+    An absent value is matched as empty text.
+    """
     if field is Subject.TARGET:
-        return F.concat_ws("?", F.col("path"), after(F.col("target"), "?"))
+        return joined(requests["path"], cut(requests["target"], "?")[1], separator="?")
     if field is Subject.REQUEST:
-        return F.concat_ws(" ", F.col("method"), subject(Subject.TARGET), F.col("protocol"))
-    return F.coalesce(F.col(field.value), F.lit(""))
+        target = subject(requests, Subject.TARGET)
+        return joined(requests["method"], target, requests["protocol"], separator=" ")
+    return requests[field.value].fill_null("")
 
 
-def any_match(rules: Sequence[Match]) -> Column:
-    """Never null: an absent value is matched as empty text."""
-    return reduce(or_, _conditions(enabled(rules)), F.lit(False))
+def on_path(requests: pl.DataFrame, pattern: str) -> pl.Series:
+    return where(subject(requests, Subject.PATH), _compiled(((0, pattern),)).matches)
 
 
-def _conditions(rules: Sequence[Match]) -> Iterator[Column]:
-    patterns: defaultdict[Subject, list[str]] = defaultdict(list)
-    for rule in rules:
-        if isinstance(rule, Tag) and rule.occurrences is not None:
-            found = F.regexp_count(subject(rule.field), F.lit(f"(?s){rule.pattern}"))
-            yield found == rule.occurrences
-        else:
-            patterns[rule.field].append(rule.pattern)
-    for field, group in patterns.items():
-        yield subject(field).rlike(whole_match(group))
+def any_match(requests: pl.DataFrame, rules: Sequence[Match]) -> pl.Series:
+    """Never null."""
+    found = (where(subject(requests, f), each.matches) for f, each in _by_field(enabled(rules)))
+    return reduce(or_, found, pl.repeat(False, len(requests), eager=True))
 
 
-def tags(rules: Sequence[Tag]) -> Column:
+def tags(requests: pl.DataFrame, rules: Sequence[Tag]) -> pl.Series:
     """A map from each group to the value of its first match; null without tag rules."""
+    values = {
+        name: pl.Series([rule.value for rule in group]).gather(first_match(requests, group))
+        for name, group in by_group(rules).items()
+    }
+    return as_map(values) if values else pl.Series(dtype=TEXT_MAP).clear(len(requests))
+
+
+def by_group(rules: Sequence[Tag]) -> dict[str, list[Tag]]:
     groups: defaultdict[str, list[Tag]] = defaultdict(list)
     for rule in enabled(rules):
         groups[rule.group].append(rule)
-    # Not `present_entries`: Spark would interpret the matches, and copy each row before and after.
-    entries = [
-        F.when(any_match(group), F.create_map(F.lit(name), _first_value(group))).otherwise(_map())
-        for name, group in groups.items()
-    ]
-    if len(entries) > 1:
-        return F.map_concat(*entries)
-    return entries[0] if entries else present_entries({})
+    return groups
 
 
-def _map() -> Column:
-    return F.create_map().cast("map<string,string>")
+def first_match(requests: pl.DataFrame, rules: Sequence[Tag]) -> pl.Series:
+    """Its place among these rules, or null."""
+    kind = pl.Int32()
+    places = [by_value(subject(requests, f), each.first, kind) for f, each in _by_field(rules)]
+    for place, rule in enumerate(rules):
+        if rule.occurrences is not None:
+            counts = _occurrences(subject(requests, rule.field), rule.pattern)
+            places.append(counts.replace_strict({rule.occurrences: place}, default=None))
+    return pl.select(pl.min_horizontal(places)).to_series()
 
 
-def _first_value(rules: Sequence[Tag]) -> Column:
-    """One of the rules is known to match. Narrow down which, a quarter at a time."""
-    if len({rule.value for rule in rules}) == 1:
-        return F.lit(rules[0].value)
-    size = -(-len(rules) // _FAN_OUT)
-    first, *middle, last = (rules[at : at + size] for at in range(0, len(rules), size))
-    choice = F.when(any_match(first), _first_value(first))
-    for part in middle:
-        choice = choice.when(any_match(part), _first_value(part))
-    return choice.otherwise(_first_value(last))
+def _occurrences(texts: pl.Series, pattern: str) -> pl.Series:
+    search = re.compile(pattern, FLAGS).findall
+    return by_value(texts, lambda text: len(search(text)), pl.Int32())
 
 
-def present_entries(values: dict[str, Column]) -> Column:
-    if not values:
-        return F.lit(None).cast("map<string,string>")
-    entries = F.create_map(*(c for name, value in values.items() for c in (F.lit(name), value)))
-    return F.map_filter(entries, lambda _, value: value.isNotNull())
+def _by_field(rules: Sequence[Match]) -> Iterator[tuple[Subject, _Patterns]]:
+    """Those that must match as a whole, numbered by their place."""
+    patterns: defaultdict[Subject, list[tuple[int, str]]] = defaultdict(list)
+    for place, rule in enumerate(rules):
+        if not isinstance(rule, Tag) or rule.occurrences is None:
+            patterns[rule.field].append((place, rule.pattern))
+    return ((field, _compiled(tuple(numbered))) for field, numbered in patterns.items())

@@ -1,49 +1,37 @@
 """The page that a target names, however it is spelled."""
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import re
+from urllib.parse import unquote
 
-from crawlwall.logs.columns import before, percent_decoded
+from polars import Series
 
+from crawlwall.logs.columns import amended, cut, has, only
 
-def with_path(requests: DataFrame) -> DataFrame:
-    """Add `path`: decoded, without `;parameters`, repeated slashes, `.` and `..`."""
-    raw = F.col("path")
-    disguised = F.lit(False)
-    for mark in ("%", "//", "/.", ";", "#"):
-        disguised |= raw.contains(mark)
-    return requests.withColumn("path", before(F.col("target"), "?")).withColumn(
-        "path", F.when(disguised & raw.startswith("/"), _resolved(raw)).otherwise(raw)
-    )
+_DISGUISES = ("%", "//", "/.", ";", "#")
 
 
-def has_one_path() -> Column:
+def path_of(target: Series) -> Series:
+    """Decoded, without `;parameters`, repeated slashes, `.` and `..`."""
+    raw = cut(target, "?")[0]
+    return amended(raw, raw.str.contains_any(_DISGUISES) & raw.str.starts_with("/"), _resolved)
+
+
+def has_one_path(target: Series) -> Series:
     """False for a target that is one page to nginx and another to Tomcat.
 
     Examples are `/a.css;%2f..%2fsearch` and `/search.php/..;/a.css`. No filter or exemption may go
     by either reading.
     """
-    target = F.col("target")
-    twofold = target.contains(";") & target.rlike(r"(?i)^[^?;]*+;[^?]*%2f|^[^?]*(?:\.|%2e);")
-    return ~F.coalesce(twofold, F.lit(False))
+    twofold = only(has(target, ";"), target).str.contains(r"(?i)^[^?]*(?:;[^?]*%2f|(?:\.|%2e);)")
+    return ~twofold.fill_null(False)
 
 
-def _resolved(raw: Column) -> Column:
-    decoded = percent_decoded(F.regexp_replace(before(raw, "#"), ";[^/]*+", ""))
-    closed = F.regexp_replace(decoded, r"(?<=/\.|/\.\.)\z", "/")
-    segments = F.split(F.regexp_replace(closed, "/++", "/").substr(2, 2**30), "/")
-
-    def prepend(so_far: Column, segment: Column) -> Column:
-        climbs, path = so_far["climbs"], so_far["path"]
-        return (
-            F.when(segment == ".", so_far)
-            .when(segment == "..", _state(climbs + 1, path))
-            .when(climbs > 0, _state(climbs - 1, path))
-            .otherwise(_state(climbs, F.concat(F.lit("/"), segment, path)))
-        )
-
-    return F.aggregate(F.reverse(segments), _state(F.lit(0), F.lit("")), prepend)["path"]
-
-
-def _state(climbs: Column, path: Column) -> Column:
-    return F.struct(climbs.alias("climbs"), path.alias("path"))
+def _resolved(raw: str) -> str:
+    segments = re.split("/+", unquote(re.sub(";[^/]*", "", raw.partition("#")[0])))[1:]
+    kept: list[str] = []
+    for segment in segments + [""] * (segments[-1] in (".", "..")):
+        if segment == "..":
+            del kept[-1:]
+        elif segment != ".":
+            kept.append(segment)
+    return "/" + "/".join(kept)

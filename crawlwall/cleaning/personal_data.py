@@ -1,4 +1,4 @@
-"""What counts as personal data in text, as Java patterns."""
+"""What counts as personal data in text, as patterns."""
 
 import re
 from collections.abc import Sequence
@@ -54,7 +54,7 @@ RARER_ENDINGS = (
     *("credential", "credentials", "otp", "cvv", "cvc", "csrf", "private_key", "privatekey"),
     *("accesskey", "secretkey", "card_number", "cardnumber", "samlresponse", "assertion"),
 )
-"""Looked for only before a `=`, since each ending above slows the search of every text."""
+"""Looked for only before a `=`."""
 SECRET_WORDS = ("auth", "pin", "pw", "sid", "sig", "session")
 """Too short to count as the end of a longer word."""
 SECRET_WHEN_LONG, LONG = ("code", "key", "ticket"), 16
@@ -63,6 +63,7 @@ SECRET_WHEN_LONG, LONG = ("code", "key", "ticket"), 16
 _WORD_STARTS = f"(?:(?<![A-Za-z0-9])|{_AFTER_ESCAPE})"
 _EQUALS = "%(?:25)?3[Dd]"
 _BRACKET = r"(?:\]|%(?:25)?5[Dd])?"
+_SUFFIX = f"(?:_?confirm(?:ation)?|_?[0-9])?{_BRACKET}"
 _WEB_TOKEN = r"eyJ[\w-]{8,}+\.[\w-]++\.[\w-]*+"
 _QUOTE = r'(?:\\?"|\\x22|%(?:25)?22)'
 _BLANKS = "(?:[ +]|%20){0,4}+"
@@ -74,88 +75,77 @@ _UNTIL = r"(?:[^{ends}%]++|%(?!{escaped})){{1,4096}}+"
 def secret_name(cookies: Sequence[str] = ()) -> str:
     endings = "|".join(map(re.escape, (*SECRET_ENDINGS, *cookies)))
     # `compass` and `bypass` are not passwords.
-    suffix = f"(?:_?confirm(?:ation)?|_?[0-9])?{_BRACKET}"
-    return f"(?i:(?:{endings})(?<!compass)(?<!bypass){suffix})"
+    return f"(?i:(?:{endings})(?<!compass)(?<!bypass){_SUFFIX})"
 
 
 def _any_of(names: Sequence[str]) -> str:
     return f"(?i:{'|'.join(names)})"
 
 
-def finder(cookies: Sequence[str]) -> tuple[str, str, str]:
-    """A pattern for all of it, and replacement templates for what stays and for the value."""
+def finder(cookies: Sequence[str] | None) -> str:
+    """For the library `regex`. The last group that took part is the value, at the match's end.
+
+    Without `cookies` it finds only contacts. A name is looked back at from the mark that follows
+    it, so that most characters cost one test.
+    """
+    number = f"({ID_NUMBER})|(?:(?:00)?86)?({MOBILE}|{SPACED_MOBILE})"
+    contacts = [
+        rf"(?=[\w.+-]{{1,64}}+[@%\\]){_EMAIL_STARTS}({_ENCODED_EMAIL})",
+        f"(?=[0-9]{{3}}){_NUMBER_STARTS}(?:{number})(?![0-9])",
+    ]
+    if cookies is None:
+        return "|".join(contacts)
     name = secret_name(cookies)
     # In a URL inside a URL, the value ends at an encoded `&`.
     nested = _UNTIL.format(ends='&#" ', escaped="(?:25)?26")
     quoted = r'(?:[^"\\%]++|%(?!(?:25)?22)|\\(?!"|x22)){1,4096}+'
     rarer = f"(?:{_any_of(RARER_ENDINGS)}|{_WORD_STARTS}{_any_of(SECRET_WORDS)}){_BRACKET}"
     when_long = f"{_WORD_STARTS}{_any_of(SECRET_WHEN_LONG)}{_BRACKET}"
-    long_nested = f'(?=(?:(?!%(?:25)?26)[^&#" ]){{{LONG}}})'
-    kinds = [
-        (f'(?:{name}|{rarer})=|{when_long}=(?=[^&#?" ]{{{LONG}}})', r'[^&#?" ]+(?<!;)'),
-        (f"(?:{name}|{rarer}){_EQUALS}|{when_long}{_EQUALS}{long_nested}", nested),
-        (f"=|{_EQUALS}", _WEB_TOKEN),
+    long = f'=[^&#?" ]{{{LONG}}}|{_EQUALS}(?:(?!%(?:25)?26)[^&#" ]){{{LONG}}}'
+    parameter = f"(?:(?<={name}|{rarer})|(?<={when_long})(?={long}))"
+    after_names = [
         # Caddy logs each header as a list.
-        (rf"{name}{_QUOTE}{_BLANKS}(?::|%(?:25)?3[Aa]){_BLANKS}\[?{_BLANKS}{_QUOTE}", quoted),
-        (f'{name}": ?', "[0-9]++"),
-        (f"{name}: ", r'[^"]++'),
-        (f"{name}{_QUOTE}{_BLANK_LINE}", r'(?:[^"\\%]++|%(?!0D)|\\(?!x0D|r)){1,4096}+'),
-        (f"{name}(?:>|%3[Ee])", _UNTIL.format(ends="<", escaped="3[Cc]")),
-        ("(?:://|%3[Aa]%2[Ff]%2[Ff])", r"[\w.-]{1,64}+:[^/?#@ ]{1,256}+(?=@)"),
+        rf"{_QUOTE}{_BLANKS}(?::|%(?:25)?3[Aa]){_BLANKS}\[?{_BLANKS}{_QUOTE}({quoted})",
+        '": ?([0-9]++)',
+        ': ([^"]++)',
+        rf'{_QUOTE}{_BLANK_LINE}((?:[^"\\%]++|%(?!0D)|\\(?!x0D|r)){{1,4096}}+)',
+        f"(?:>|%3[Ee])({_UNTIL.format(ends='<', escaped='3[Cc]')})",
+    ]
+    secrets = [
+        f'(?==|{_EQUALS}){parameter}(?:=([^&#?" ]+)(?<!;)|{_EQUALS}({nested}))',
+        f"(?:=|{_EQUALS})({_WEB_TOKEN})",
+        f"(?={_QUOTE}|: |>|%3[Ee])(?<={name})(?:{'|'.join(after_names)})",
+        r"(?:://|%3[Aa]%2[Ff]%2[Ff])([\w.-]{1,64}+:[^/?#@ ]{1,256}+)(?=@)",
         # Any cookie may be a login, so a quarantined line keeps no value of a list of them.
-        (f"=(?<=; {_COOKIE_NAME}=)", r'[^;"# ]++'),
-        ("=", f'[^;"#&= ]++={{0,2}}+(?=; {_COOKIE_NAME}+=)'),
-        (_EMAIL_STARTS, _ENCODED_EMAIL),
-        (_NUMBER_STARTS, f"{ID_NUMBER}(?![0-9])"),
-        (f"{_NUMBER_STARTS}(?:(?:00)?86)?", f"(?:{MOBILE}|{SPACED_MOBILE})(?![0-9])"),
+        f'=(?<=; {_COOKIE_NAME}=)([^;"# ]++)',
+        f'=([^;"#&= ]++={{0,2}}+)(?=; {_COOKIE_NAME}+=)',
     ]
-    pattern = "|".join(f"({kept})({value})" for kept, value in kinds)
-    kept, value = ("".join(f"${2 * n + at}" for n in range(len(kinds))) for at in (1, 2))
-    return pattern, kept, value
+    return "|".join([rf'(?=[=%"\\:>])(?:{"|".join(secrets)})', *contacts])
 
 
-def ordinary(marks: str = '@%\\=">:') -> str:
-    """A whole text of printable ASCII without these marks or a long number. A colon counts only
-    before a blank. Whatever `finder` finds has one of the default marks, or such a number.
+def screen(cookies: Sequence[str] | None) -> str:
+    """For Polars, which reads a text a hundred times as fast as `finder`, but cannot look around.
 
-    Java reads a class that lists its characters, with a greedy `*`, in a third of a nanosecond
-    each. A search takes fifteen times as long, and so does a class with a range.
+    It matches wherever that would, also once the escapes of `UNRESERVED` are undone.
     """
-    leading = "123456789"
-    others = [c for c in map(chr, range(32, 127)) if c not in marks + leading]
-    spaced = f"[0{leading} +-]"
-    short_number = f"[{leading}]{spaced}{{0,9}}+(?!{spaced})"
-    return rf"^(?:[{re.escape(''.join(others))}]*(?:{short_number}|:(?! )|\z))*+\z"
-
-
-def suspicions(cookies: Sequence[str]) -> list[str]:
-    """Quick patterns. `finder` need not read a text unless one of them matches.
-
-    Java's engine is quick only on a run of plain classes. So these start with one, and then look
-    back at what it took, which halves their cost.
-    """
-    names = {*SECRET_ENDINGS, *cookies}
-    usual = sorted({name.lower() for name in names if name.isascii() and len(name) > 2})
-    letters = (sorted({c for name in usual for c in name[n] + name[n].upper()}) for n in range(3))
-    classes = "".join(f"[0-9{re.escape(''.join(some))}]" for some in letters)
-    rests = "|".join(f"(?<={re.escape(name[:3])}){re.escape(name[3:])}" for name in usual)
-    number = f"(?<=[0-9]{{3}})(?:[0-9]{{8}}|{_SPACER}[0-9]{{4}}{_SPACER}[0-9])"
-    rarer = (*RARER_ENDINGS, *SECRET_WORDS, *SECRET_WHEN_LONG)
-    ends = "".join(f"[{''.join(sorted({name[n] for name in rarer}))}]" for n in (-2, -1))
-    parameter = "|".join(f"(?<={name}.)" for name in rarer)
-    after_marks = (
-        rf"(?<==)(?:eyJ|(?i:(?<={ends}.)(?:{parameter})|(?<=\].)|(?<=5d.)))",
-        rf"(?<=%)(?:(?:25)?40|{UNRESERVED})",
-        rf"(?<=%)(?=(?:25)?3[Dd])(?i:(?:25)?3deyJ|{parameter}|(?<=\].)|(?<=5d.))",
-        rf"(?<=@)|(?<=\\)u0040|(?<=;) {_COOKIE_NAME}+=",
-    )
-    return [
-        f"{classes}(?:{number}|(?i:{rests}))",
-        rf"[=@%;\\](?:{'|'.join(after_marks)})",
-        *(f"(?i){re.escape(name)}" for name in sorted(names) if name.lower() not in usual),
+    escape = rf"%(?:25)?{_HEX}{{2}}|\\x{_HEX}{{2}}|\\u{_HEX}{{4}}"
+    number = f"{ID_NUMBER}|(?:(?:00)?86)?(?:{MOBILE}|{SPACED_MOBILE})"
+    signs = [
+        rf"@|%(?:25)?40|\\u0040|%(?:{UNRESERVED})",
+        f"(?:^|[^0-9]|{escape})(?:{number})(?:[^0-9]|$)",
     ]
+    if cookies is not None:
+        endings = _any_of([*SECRET_ENDINGS, *map(re.escape, cookies)])
+        equals = f"{_BRACKET}(?:=|{_EQUALS})"
+        signs += [
+            rf'{endings}(?i:{_SUFFIX})(?:[="\\>]|: |%(?:25)?(?:22|3[DdEe]))',
+            f"{_any_of([*RARER_ENDINGS, *SECRET_WORDS])}{equals}",
+            f'{_any_of(SECRET_WHEN_LONG)}{equals}[^&#" ]{{{LONG}}}',
+            f"(?:=|{_EQUALS})eyJ|; [A-Za-z0-9_.-]+=",
+        ]
+    return "|".join(signs)
 
 
 PLAINLY_UNMASKED = rf"(?<![\w.+%~\\-])(?:{MOBILE}|{ID_NUMBER}|{EMAIL})(?![\w.+%~@\\-])"
-"""For the quality gate: a second, stricter reading. All it finds, `finder` finds too, so no text
-that went through masking can match it."""
+"""For the quality gate, in Java: a second, stricter reading. All it finds, `finder` finds too, so
+no text that went through masking can match it."""

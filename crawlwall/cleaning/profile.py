@@ -10,8 +10,8 @@ from pyspark.sql import functions as F
 
 from crawlwall.cleaning.clean import FREE_TEXT
 from crawlwall.cleaning.personal_data import PLAINLY_UNMASKED
-from crawlwall.logs.columns import from_micros
 from crawlwall.model.addresses import Shield
+from crawlwall.model.durations import from_micros
 from crawlwall.model.lines import Outcome, Reason
 from crawlwall.model.quality import SourceProfile
 from crawlwall.model.summary import ServerLoad

@@ -1,78 +1,66 @@
 """Which declared crawler a stored request names, and how the rules treat it."""
 
-import zlib
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import lru_cache, partial
 from ipaddress import ip_network
-from itertools import chain, filterfalse
+from itertools import chain
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import polars as pl
 
 from crawlwall.crawlers.agents import naming_word
-from crawlwall.logs.in_ranges import near_ranges
+from crawlwall.logs.columns import TEXT, by_value, only, where
 from crawlwall.logs.known_ranges import search_engine_ranges
 from crawlwall.model.crawler_list import by_word
-from crawlwall.model.crawlers import IMPOSTOR, CrawlerRule, Treatment, Treatments
+from crawlwall.model.crawlers import IMPOSTOR, RangeList, Treatment, Treatments
 from crawlwall.model.rule_set import RuleSet
+from crawlwall.model.spans import Spans
 
-_BUCKETS = 256
-"""Spark reads a map from end to end for each key, and a join would cost each query a job."""
 _LARGEST_RENTED = 16
+_NEAR = {4: 16, 6: 32}
+_LISTED = pl.Struct(dict.fromkeys(("name", "operator", "category", "own", "borrowed"), TEXT))
 
 
-def with_crawler(requests: DataFrame, rules: RuleSet) -> DataFrame:
-    """From `user_agent`, `shield` and `client_key`, add what the agent declares.
+def crawlers(requests: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
+    """From `user_agent`, `shield` and `client_key`: what each agent declares.
 
     `crawler`, `crawler_operator`, `crawler_category`, `crawler_treatment` and `crawler_label`
     (how a reason names it) are null when it names none. `impostor` and `welcome` are never null.
-    Spark repeats the search inside a filter on any of them, so use them in values and aggregates.
     """
-    word, listed, impostor = F.col("_word"), F.col("_listed"), F.col("impostor")
-    name, operator, category, own, borrowed = (F.get(listed, place) for place in range(5))
-    # Publishers add ranges beside their old ones and retire others, so an address next to a listed
-    # one is more likely a gap in our list than a lie. A shield hides who sent the request.
-    ranges = filterfalse(_is_rented, chain(*search_engine_ranges(rules.crawler_ranges).values()))
-    elsewhere = F.col("shield").isNull() & ~near_ranges(F.col("client_key"), ranges)
-    treatment = F.when(impostor, borrowed).otherwise(own)
-    kind = F.when(impostor, IMPOSTOR).otherwise(category)
-    return (
-        requests.withColumn("_word", naming_word(F.col("user_agent")))
-        .withColumn("_listed", F.when(word != "", _row_of(word, rules)))
-        .withColumn("impostor", F.coalesce((borrowed != "") & elsewhere, F.lit(False)))
-        .withColumns(
-            {
-                "crawler": name,
-                "crawler_operator": F.when(operator != "", operator),
-                "crawler_category": category,
-                "crawler_treatment": treatment,
-                "crawler_label": F.concat(name, F.lit(" ("), kind, F.lit(")")),
-                "welcome": treatment.eqNullSafe(Treatment.WELCOME.value),
-            }
-        )
-        .drop("_word", "_listed")
+    word = by_value(requests["user_agent"], naming_word)
+    listed = by_value(word, partial(_listed, Treatments(rules.crawlers)), _LISTED).struct.unnest()
+    # A shield hides who sent the request.
+    doubted = listed["borrowed"].is_not_null() & requests["shield"].is_null()
+    near = _near_engines(rules.crawler_ranges)
+    impostor = where(only(doubted, requests["client_key"]), lambda key: not near.holds(key))
+    treatment = listed["borrowed"].zip_with(impostor, listed["own"])
+    kind = pl.when(impostor).then(pl.lit(IMPOSTOR)).otherwise("category")
+    return listed.select(
+        crawler="name",
+        crawler_operator="operator",
+        crawler_category="category",
+        crawler_treatment=treatment,
+        crawler_label=pl.format("{} ({})", "name", kind),
+        impostor=impostor,
+        welcome=treatment.eq_missing(Treatment.WELCOME.value),
     )
 
 
-def _is_rented(cidr: str) -> bool:
-    """Google and Microsoft also crawl from patches of their clouds, where anyone is a neighbour."""
-    return ip_network(cidr).num_addresses <= _LARGEST_RENTED
-
-
-def _row_of(word: Column, rules: RuleSet) -> Column:
-    buckets = F.split(F.lit(_table(rules.crawlers)), "\f")
-    bucket = F.get(buckets, (F.crc32(word) % _BUCKETS).cast("int"))
-    start = F.concat(F.lit("\n"), word, F.lit("\t"))
-    onward = F.substring(bucket, F.position(start, bucket) + F.length(start), F.length(bucket))
-    return F.split(F.substring_index(onward, "\n", 1), "\t")
+def _listed(treatments: Treatments, word: str) -> tuple[str | None, ...]:
+    """Its crawler, and its treatment as itself and as an impostor."""
+    crawler = by_word()[word]
+    borrowed = treatments.of_impostor(crawler) if crawler.verifiable else None
+    return tuple(each and str(each) for each in (*crawler, treatments.of(crawler), borrowed))
 
 
 @lru_cache(maxsize=4)
-def _table(section: tuple[CrawlerRule, ...]) -> str:
-    """A line for each word: its crawler, and its treatment as itself and as an impostor."""
-    treatments, buckets = Treatments(section), [""] * _BUCKETS
-    for word, crawler in by_word().items():
-        name, operator, category = crawler
-        borrowed = treatments.of_impostor(crawler) if crawler.verifiable else ""
-        row = (word, name, operator or "", category, treatments.of(crawler), borrowed)
-        buckets[zlib.crc32(word.encode()) % _BUCKETS] += "\n" + "\t".join(row)
-    return "\f".join(buckets)
+def _near_engines(refreshed: tuple[RangeList, ...]) -> Spans:
+    """Publishers add ranges beside their old ones and retire others, so an address next to a listed
+    one is more likely a gap in our list than a lie."""
+    return Spans.of(_widened(chain(*search_engine_ranges(refreshed).values())))
+
+
+def _widened(cidrs: Iterator[str]) -> Iterator[str]:
+    for network in map(ip_network, cidrs):
+        # Google and Microsoft also crawl from patches of their clouds, where anyone is a neighbour.
+        if network.num_addresses > _LARGEST_RENTED:
+            yield str(network.supernet(new_prefix=min(network.prefixlen, _NEAR[network.version])))

@@ -12,12 +12,12 @@ from sqlalchemy import select
 from crawlwall.decisions import rows
 from crawlwall.decisions.rows import Selection, d
 from crawlwall.decisions.sites import only, site_named
-from crawlwall.decisions.spans import Span, Spans, cidrs, span_of
 from crawlwall.decisions.store import LedgerStore, moment
 from crawlwall.model.decisions import EVERY_SITE, State
 from crawlwall.model.errors import UsageError
 from crawlwall.model.policies import Action, Scope
 from crawlwall.model.rule_set import enabled
+from crawlwall.model.spans import Span, Spans, cidrs, span_of
 
 
 def enforced_ranges(

@@ -19,7 +19,6 @@ from crawlwall.decisions.choice import (
 from crawlwall.decisions.modes import Modes
 from crawlwall.decisions.rows import d
 from crawlwall.decisions.sites import is_site
-from crawlwall.decisions.spans import is_address
 from crawlwall.decisions.standing import standing
 from crawlwall.decisions.store import InForce, LedgerStore, Transaction, moment
 from crawlwall.model.decisions import EVERY_SITE, Automatic, Decision, Key, Mode, State
@@ -27,6 +26,7 @@ from crawlwall.model.durations import epoch_ms, from_epoch_ms, millis
 from crawlwall.model.findings import Finding
 from crawlwall.model.policies import Policy, Scope
 from crawlwall.model.rule_set import enabled
+from crawlwall.model.spans import is_address
 from crawlwall.model.text import counted
 from crawlwall.rules.files import version_number
 from crawlwall.rules.sources import Stamped

@@ -12,7 +12,6 @@ from crawlwall.decisions.groups import is_group
 from crawlwall.decisions.keys import Target
 from crawlwall.decisions.rows import Selection, d
 from crawlwall.decisions.sites import only, site_named
-from crawlwall.decisions.spans import Spans, span_of
 from crawlwall.decisions.store import LedgerStore, moment
 from crawlwall.model.addresses import canonical_range
 from crawlwall.model.decisions import EVERY_SITE, Decision, State, on_site
@@ -20,6 +19,7 @@ from crawlwall.model.durations import format_instant
 from crawlwall.model.errors import CrawlwallError, UsageError
 from crawlwall.model.policies import Action, Scope
 from crawlwall.model.rule_set import Exemption
+from crawlwall.model.spans import Spans, span_of
 from crawlwall.model.text import counted
 from crawlwall.rules.notices import Notices
 from crawlwall.rules.store.database import OutageError

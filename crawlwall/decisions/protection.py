@@ -6,10 +6,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from crawlwall.decisions.groups import is_group
-from crawlwall.decisions.spans import Span, Spans, span_of
 from crawlwall.logs import known_ranges
 from crawlwall.model.durations import format_instant
 from crawlwall.model.rule_set import Exemption, RuleSet, enabled
+from crawlwall.model.spans import Span, Spans, span_of
 
 
 class Cover(NamedTuple):

@@ -9,9 +9,9 @@ from sqlalchemy.dialects.mysql import insert
 
 from crawlwall.decisions.choice import SPARED_MS
 from crawlwall.decisions.rows import chunks
-from crawlwall.decisions.spans import is_address
 from crawlwall.decisions.store import LedgerStore, Transaction
 from crawlwall.decisions.tables import spared
+from crawlwall.model.spans import is_address
 from crawlwall.model.text import counted
 
 SPARED_FOR = timedelta(milliseconds=SPARED_MS)

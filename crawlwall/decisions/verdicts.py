@@ -10,8 +10,8 @@ from pyspark.sql import functions as F
 
 from crawlwall.decisions.choice import SPARED_MS, after_next_run
 from crawlwall.detection.baselines import Baselines
-from crawlwall.detection.evidence import REQUEST_ID, request_id
 from crawlwall.detection.observations import Mask, Numbers, Observations
+from crawlwall.detection.observing import REQUEST_ID, request_id
 from crawlwall.detection.parcels import Batches, each_bucket
 from crawlwall.detection.scopes import millis_of
 from crawlwall.detection.timeline import Timeline

@@ -1,113 +1,101 @@
-"""From requests to observations: the signs and values that series are written over."""
+"""What requests show: the signs and values that series are written over."""
 
-from functools import reduce
+import polars as pl
+import pyarrow as pa
+from polars import Expr, col
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
-
-from crawlwall.crawlers.naming import with_crawler
-from crawlwall.detection import signs
-from crawlwall.detection.keys import key_of
+from crawlwall.crawlers.naming import crawlers
+from crawlwall.detection import conditions, signs
+from crawlwall.detection.keys import network_of
 from crawlwall.detection.observations import ABSENT, BITS
-from crawlwall.detection.parcels import ONCE, packed
+from crawlwall.logs.columns import TEXT, by_value, hashed, only
 from crawlwall.model.addresses import Shield
 from crawlwall.model.crawlers import Treatment
-from crawlwall.model.policies import Scope
 from crawlwall.model.rule_set import RuleSet
 
-_HASHED = ("client", "target", "path", "plain_target", "referer", "user_agent", "query", "session")
-REQUEST_ID = ("source_hash", "line")
-EVIDENCE = {
-    "network_key": "string",
-    "signs": "int",
-    "shape": "string",
-    "crawler_label": "string",
-    **{f"{name}_hash": "bigint" for name in _HASHED},
-}
+HASHED = ("client", "target", "path", "plain_target", "referer", "user_agent", "query", "session")
+NEEDED = (
+    *("source", "line", "time", "site", "client_key", "group_key", "shield", "action", "filtered"),
+    *("host", "method", "target", "path", "protocol", "status", "response_type", "direct"),
+    *("referer", "user_agent", "browser_headers", "session", "fields"),
+    *("critical", "trap", "known_offender"),
+)
+EVIDENCE = pa.schema(
+    {
+        **dict.fromkeys(("network_key", "shape", "crawler_label"), pa.string()),
+        "signs": pa.int32(),
+        **{f"{name}_hash": pa.int64() for name in ("source", *HASHED)},
+    }
+)
 """The columns that `with_evidence` adds."""
 
 
-def observe(requests: DataFrame, rules: RuleSet) -> DataFrame:
-    """Parcels of these requests. The `filtered` ones are among them: they show who loads assets."""
-    return as_parcels(with_evidence(requests, rules))
-
-
-def request_id() -> dict[str, Column]:
-    """What tells the requests of a scan apart."""
-    return dict(zip(REQUEST_ID, (F.xxhash64("source"), F.col("line")), strict=True))
-
-
-def as_parcels(evidence: DataFrame) -> DataFrame:
-    """Of rows from `with_evidence`."""
-    texts = ("site", *(f"{scope}_key" for scope in Scope), "shape", "crawler_label")
-    return packed(
-        evidence.select(
-            *(F.coalesce(name, F.lit("")).alias(name) for name in texts),
-            F.unix_millis("time").alias("time"),
-            "signs",
-            *(column.alias(name) for name, column in request_id().items()),
-            *(F.coalesce(f"{name}_hash", F.lit(ABSENT)).alias(name) for name in _HASHED),
-            *[ONCE] * (ONCE in evidence.columns),
-        )
-    )
-
-
-def with_evidence(requests: DataFrame, rules: RuleSet) -> DataFrame:
+def with_evidence(requests: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
     """All that needs a request's text, and nothing that depends on baselines or policies."""
-    kept, page = ~F.col("filtered"), F.col("_page")
-    frame = with_crawler(requests, rules).withColumns(
-        {"_page": signs.looks_like_a_page(), "_claims": signs.claims_a_browser()}
+    is_kept = ~requests["filtered"]
+    # Most requests are filtered, and only who sent those matters.
+    of_kept = _of_kept(requests.filter(is_kept), rules)
+    spread = of_kept.select(pl.all().gather(only(is_kept, is_kept.cum_sum() - 1)))
+    return requests.with_columns(spread).with_columns(
+        col(f"{name}_hash" for name in HASHED).fill_null(ABSENT),
+        signs=col("signs").fill_null(0) | _bits(_signs_of_any()),
+        network_key=by_value(requests["client_key"], network_of(rules)),
+        source_hash=hashed(requests["source"]),
     )
-    values = {
-        **{name: F.col(name) for name in ("target", "path", "referer", "user_agent", "session")},
-        "client": F.col("client_key"),
-        "plain_target": F.when(F.col("direct"), signs.without_cache_busters()),
-        "query": _query(rules),
-    }
-    added = {
-        "network_key": key_of(Scope.NETWORK, rules),
-        "signs": _bits(_of_any()).bitwiseOR(F.when(kept, _bits(_of_kept())).otherwise(0)),
-        "shape": F.when(page, signs.shape()),
-        "crawler_label": F.col("crawler_label"),
-        **{f"{n}_hash": F.when(kept & v.isNotNull(), F.xxhash64(v)) for n, v in values.items()},
-    }
-    return frame.select(*requests.columns, *(added[name].alias(name) for name in EVIDENCE))
 
 
-def _bits(conditions: dict[str, Column]) -> Column:
-    bits = (F.when(holds, BITS[name]).otherwise(0) for name, holds in conditions.items())
-    return reduce(lambda some, one: some.bitwiseOR(one), bits)
+def _of_kept(requests: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
+    requests = requests.with_columns(
+        crawlers(requests, rules), page=signs.looks_like_a_page(), claims=signs.claims_a_browser()
+    )
+    values = requests.select(
+        *("target", "path", "referer", "user_agent", "session"),
+        client="client_key",
+        plain_target=pl.when("direct").then(signs.without_cache_busters()),
+        query=_query(rules),
+    )
+    described = requests.lazy().select(
+        "crawler_label",
+        signs=_bits(_signs_of_kept()),
+        shape=signs.shape(pl.when("page").then("path")),
+    )
+    return described.collect().with_columns(**{f"{n}_hash": hashed(values[n]) for n in HASHED})
 
 
-def _of_any() -> dict[str, Column]:
+def _bits(conditions: dict[str, Expr]) -> Expr:
+    bits = (holds.cast(pl.Int32) * BITS[name] for name, holds in conditions.items())
+    return pl.sum_horizontal(bits)
+
+
+def _signs_of_any() -> dict[str, Expr]:
     return {
-        "judged": signs.is_judged(),
-        "shielded": F.col("shield").isNotNull(),
-        "asset": signs.is_asset(),
-        "direct": F.col("direct"),
-        "linked": ~F.col("direct"),
-        "failed": F.col("status") >= 400,
+        "judged": pl.sql_expr(conditions.JUDGED),
+        "shielded": col("shield").is_not_null(),
+        "asset": pl.sql_expr(conditions.ASSET),
+        "direct": col("direct"),
+        "linked": ~col("direct"),
+        "failed": col("status") >= 400,
     }
 
 
-def _of_kept() -> dict[str, Column]:
-    page, claims, status = F.col("_page"), F.col("_claims"), F.col("status")
-    treatment = F.col("crawler_treatment")
+def _signs_of_kept() -> dict[str, Expr]:
+    page, claims, status = col("page"), col("claims"), col("status")
+    treatment = col("crawler_treatment")
     return {
-        **{name: F.col(name) for name in ("critical", "known_offender", "welcome", "impostor")},
-        "kept": F.lit(True),
+        **{name: col(name) for name in ("critical", "known_offender", "welcome", "impostor")},
+        "kept": ~col("filtered"),
         "page": page,
-        "verified": F.col("shield") == Shield.SEARCH_ENGINE.value,
-        "head": F.col("method") == "HEAD",
-        "post": F.col("method") == "POST",
-        "answered": status.isNotNull(),
-        "client_error": status.between(400, 499),
+        "verified": col("shield") == Shield.SEARCH_ENGINE.value,
+        "head": col("method") == "HEAD",
+        "post": col("method") == "POST",
+        "answered": status.is_not_null(),
+        "client_error": status.is_between(400, 499),
         "missing": status == 404,
-        "cross_site": F.col("critical") & signs.may_be_cross_site(),
+        "cross_site": col("critical") & signs.may_be_cross_site(),
         "trapped": signs.is_trapped(),
         "searched": page & signs.is_from_a_search(),
         "claims_a_browser": claims,
-        "browser": claims & (F.col("crawler").isNull() | F.col("impostor")),
+        "browser": claims & (col("crawler").is_null() | col("impostor")),
         "impossible": claims & signs.is_impossible(),
         "inconsistent": claims & page & signs.is_inconsistent(),
         "blocked": treatment == Treatment.BLOCK.value,
@@ -116,8 +104,8 @@ def _of_kept() -> dict[str, Column]:
     }
 
 
-def _query(rules: RuleSet) -> Column:
-    parts = [F.try_element_at("fields", F.lit(name)) for name in rules.query_fields]
+def _query(rules: RuleSet) -> Expr:
+    parts = [col("fields").map.get(name).alias(name) for name in rules.query_fields]
     if not parts:
-        return F.lit(None)
-    return F.when(F.coalesce(*parts).isNotNull(), F.to_json(F.array(*parts)))
+        return pl.lit(None, TEXT)
+    return pl.when(pl.coalesce(parts).is_not_null()).then(pl.struct(parts).struct.json_encode())

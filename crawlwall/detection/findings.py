@@ -10,7 +10,6 @@ from pyspark.sql import functions as F
 
 from crawlwall.detection.assets import asset_loads
 from crawlwall.detection.baselines import Baselines
-from crawlwall.detection.evidence import as_parcels
 from crawlwall.detection.parcels import ONCE
 from crawlwall.model.findings import SAMPLES, Finding, Sample
 from crawlwall.model.policies import Scope
@@ -33,12 +32,16 @@ def clients_by_site(requests: DataFrame) -> dict[str, int]:
 
 
 def explained(
-    findings: Sequence[Finding], evidence: DataFrame, baselines: Baselines | None
+    findings: Sequence[Finding],
+    requests: DataFrame,
+    observed: DataFrame,
+    baselines: Baselines | None,
 ) -> list[Finding]:
     """Give each finding the last requests in its window up to the moment it was found.
 
     Also counts the clients that sent them, since a network's or group's decision stops them all,
-    and names those of a group that loaded assets. `evidence` is from `with_evidence`.
+    and names those of a group that loaded assets. `requests` have a key for each scope, and
+    `observed` are their parcels.
     """
     more: defaultdict[int, dict[str, Any]] = defaultdict(lambda: {"samples": ()})
     for scope in {finding.scope for finding in findings}:
@@ -48,9 +51,9 @@ def explained(
             for n, f in enumerate(findings)
             if f.scope is scope
         ]
-        spans = F.broadcast(evidence.sparkSession.createDataFrame(pa.Table.from_pylist(wanted)))
+        spans = F.broadcast(requests.sparkSession.createDataFrame(pa.Table.from_pylist(wanted)))
         behind = (
-            evidence.where(~F.col("filtered"))
+            requests.where(~F.col("filtered"))
             .withColumn("key", F.col(f"{scope}_key"))
             .join(spans, ["site", "key"], "inner")
             .where(f"{_INSIDE} and time <= found")
@@ -61,7 +64,7 @@ def explained(
             about["samples"] += (Sample(**row),)
         if scope is Scope.GROUP:
             groups = {finding.key for finding in findings if finding.scope is scope}
-            assets = asset_loads(as_parcels(evidence), baselines, groups)
+            assets = asset_loads(observed, baselines, groups)
             for n, clients in _loaders(behind, assets):
                 more[n]["spared"] = tuple(clients)
     return [finding.model_copy(update=more[n]) for n, finding in enumerate(findings)]

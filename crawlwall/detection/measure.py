@@ -5,15 +5,13 @@ from collections.abc import Collection
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from crawlwall.detection.baselines import Baselines
-from crawlwall.detection.evidence import as_parcels, with_evidence
-from crawlwall.detection.observations import BITS
+from crawlwall.detection.conditions import MEASURED
+from crawlwall.detection.observing import observe
 from crawlwall.detection.parcels import Batches
 from crawlwall.detection.readings import Reading
 from crawlwall.detection.scopes import TIME, Timelines, about, in_scopes
-from crawlwall.detection.signs import is_measured
 from crawlwall.model.durations import millis
 from crawlwall.model.indicators import INDICATORS
 from crawlwall.model.policies import Scope, Window
@@ -56,8 +54,6 @@ def indicators(
                     columns[each.name] = pa.array(values, from_pandas=True).cast(pa.int64())
                 yield pa.record_batch(about(windows) | columns, _SCHEMA)
 
-    as_if_judged = F.col("signs").bitwiseAND(~BITS["shielded"]).bitwiseOR(BITS["judged"])
-    evidence = with_evidence(requests.where(is_measured()), rules)
-    observed = as_parcels(evidence.withColumn("signs", as_if_judged))
+    observed = observe(requests.where(MEASURED), rules, shielded_too=True)
     longest = max(millis(window.length) for _, window in wanted)
     return in_scopes(observed, baselines, fitting, longest, measure, _SCHEMA)

@@ -7,7 +7,8 @@ stores a parcel as one value, at a tenth of the cost of its rows.
 import math
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +26,10 @@ from crawlwall.detection.observations import (
 
 Batches = Iterator[pa.RecordBatch]
 
-PARCELS = pa.schema({"bucket": pa.int32(), "parcel": pa.binary()})
+PARCELS = pa.schema(
+    {"bucket": pa.int32(), "parcel": pa.binary(), "file": pa.string(), "offset": pa.int64()}
+)
+"""A parcel is in its row, or at an offset in a file that every task can read."""
 ONCE = "once"
 """An optional column. Of the observations that agree in it, one counts."""
 
@@ -45,18 +49,31 @@ def size_for(spark: SparkSession, requests: int) -> None:
     spark.conf.set(_COUNT, cores * max(math.ceil(requests / _IN_A_BUCKET / cores), 1))
 
 
-def bucket_count(frame: DataFrame) -> int:
-    return int(frame.sparkSession.conf.get(_COUNT) or 1)
+def bucket_count(spark: SparkSession) -> int:
+    return int(spark.conf.get(_COUNT) or 1)
 
 
-def packed(rows: DataFrame) -> DataFrame:
+def packed(count: int, observed: Iterable[pa.Table]) -> Batches:
     """A bucket holds whole address blocks, and so whole clients."""
-    pack = partial(_packed, bucket_count(rows))
-    return rows.mapInArrow(pack, from_arrow_schema(PARCELS))
+    waiting: list[pa.Table] = []
+    for table in chain(observed, [None]):
+        waiting += [table] if table is not None else []
+        if (rows := sum(map(len, waiting))) and (table is None or rows >= _SORTED_AT_ONCE):
+            yield from shared_out(Observations.of(pa.concat_tables(waiting)), "network_key", count)
+            waiting = []
+
+
+def put_aside(parcels: Batches, file: Path) -> Batches:
+    """Spark then moves only where they are."""
+    with file.open("wb") as output:
+        for row in chain.from_iterable(batch.to_pylist() for batch in parcels):
+            place = {"bucket": row["bucket"], "file": str(file), "offset": output.tell()}
+            output.write(row["parcel"])
+            yield pa.RecordBatch.from_pylist([place], PARCELS)
 
 
 def by_bucket(parcels: DataFrame, work: Callable[[Batches], Batches], out: pa.Schema) -> DataFrame:
-    count = bucket_count(parcels)
+    count = bucket_count(parcels.sparkSession)
     together = parcels.coalesce(1) if count == 1 else parcels.repartitionById(count, "bucket")
     return together.mapInArrow(lambda batches: work(iter(batches)), from_arrow_schema(out))
 
@@ -98,13 +115,15 @@ def parcel(bucket: int, content: pa.RecordBatch | pa.Table) -> pa.RecordBatch:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, content.schema, options=_PACKING) as writer:
         writer.write(content)
-    return pa.record_batch([[bucket], [sink.getvalue().to_pybytes()]], PARCELS)
+    return pa.record_batch([[bucket], [sink.getvalue().to_pybytes()], [None], [None]], PARCELS)
 
 
 def contents(parcels: Batches) -> Batches:
     for batch in parcels:
-        for each in batch["parcel"]:
-            yield from pa.ipc.open_stream(each.as_buffer())
+        for own, file, offset in zip(batch["parcel"], batch["file"], batch["offset"], strict=True):
+            with pa.BufferReader(own.as_buffer()) if own.is_valid else pa.OSFile(str(file)) as data:
+                data.seek(offset.as_py() or 0)
+                yield from pa.ipc.open_stream(data)
 
 
 def observations(batches: Iterable[pa.RecordBatch], among: str = "") -> Observations | None:
@@ -126,18 +145,3 @@ def observations(batches: Iterable[pa.RecordBatch], among: str = "") -> Observat
         seen.columns |= one.columns
         seen.texts |= one.texts
     return seen
-
-
-def _packed(count: int, batches: Batches) -> Batches:
-    waiting: list[pa.RecordBatch] = []
-    for batch in batches:
-        waiting.append(batch)
-        if sum(map(len, waiting)) >= _SORTED_AT_ONCE:
-            yield from _by_network(waiting, count)
-            waiting = []
-    if waiting:
-        yield from _by_network(waiting, count)
-
-
-def _by_network(batches: list[pa.RecordBatch], count: int) -> Batches:
-    return shared_out(Observations.of(pa.Table.from_batches(batches)), "network_key", count)

@@ -3,7 +3,7 @@
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from crawlwall.detection.signs import is_asset, is_judged
+from crawlwall.detection.conditions import ASSET, JUDGED
 from crawlwall.model.policies import Action
 
 PASSED = "passed"
@@ -63,7 +63,7 @@ def _in(requests: DataFrame, groups: DataFrame) -> DataFrame:
 
 
 def _loaded_asset() -> Column:
-    return is_asset() & is_judged()
+    return F.expr(f"{ASSET} and {JUDGED}")
 
 
 def _agent() -> Column:

@@ -48,7 +48,7 @@ def in_scopes(
     A group's clients are in every bucket, so its requests are shared out a second time. What was
     found by then travels along.
     """
-    count = parcels.bucket_count(observed)
+    count = parcels.bucket_count(observed.sparkSession)
     of_groups = indicators.get(Scope.GROUP)
 
     def prepared(seen: Observations) -> Timelines:

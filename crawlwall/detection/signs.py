@@ -1,148 +1,128 @@
 """What one request shows about its sender, without any knowledge of the site."""
 
-from pyspark.sql import Column
-from pyspark.sql import functions as F
-
-from crawlwall.logs.columns import after, after_last, before
-from crawlwall.model.addresses import Shield
-from crawlwall.model.policies import Action
+import polars as pl
+from polars import Expr, col
 
 _NOT_A_PAGE = (
     r"(?i)/(?:api|apis|ajax|graphql|rest|rpc|wp-json|v[0-9]|feeds?|rss|atom|\.well-known"
-    r"|img|images?|thumbs?|thumbnails?|avatars?|covers?|icons?|tiles?|static|assets)(?:/|\z)"
-    r"|(?:\.(?:json|xml|rss|atom|ics|txt|pdf|zip|gz|docx?|xlsx?|csv|epub)|ajax\.php)\z"
+    r"|img|images?|thumbs?|thumbnails?|avatars?|covers?|icons?|tiles?|static|assets)(?:/|$)"
+    r"|(?:\.(?:json|xml|rss|atom|ics|txt|pdf|zip|gz|docx?|xlsx?|csv|epub)|ajax\.php)$"
 )
 _SEARCH_ENGINE = (
-    r"^https?://(?:[a-z]++\.){0,2}(?:google|bing|duckduckgo|yahoo|baidu|yandex|naver)\.[a-z.]++/"
+    r"^https?://(?:[a-z]+\.){0,2}(?:google|bing|duckduckgo|yahoo|baidu|yandex|naver)\.[a-z.]+/"
 )
-_IMPOSSIBLE_AGENT = (
-    r"^Mozilla/[0-9.]++\z"
-    r"|MSIE [1-6]\..{0,40}Windows NT (?:6\.[1-3]|10)"
-    r"|^(?!Mozilla/5\.0 \().*(?:Chrome|Firefox)/"
-)
+_IMPOSSIBLE_AGENT = r"^Mozilla/[0-9.]+$|MSIE [1-6]\..{0,40}Windows NT (?:6\.[1-3]|10)"
+
+_AGENT, _HEADERS = col("user_agent"), col("browser_headers")
 
 
-def is_judged() -> Column:
-    """Our own refusals are no evidence, or they would prolong the decision that caused them."""
-    return F.col("shield").isNull() & ~_was_refused()
-
-
-def is_measured() -> Column:
-    """Shielded clients have indicators, so that a report can show them. Exempt ones have none."""
-    return ~F.col("shield").eqNullSafe(Shield.EXEMPT.value) & ~_was_refused()
-
-
-def _was_refused() -> Column:
-    return _known(F.col("action").isin(*(action.value for action in Action)))
-
-
-def is_asset() -> Column:
-    """Of requests with a `filtered` column: what a page loads, rather than a page."""
-    typed = F.col("response_type").rlike("^(?:image/|font/|text/css|[a-z]+/javascript)")
-    return F.col("filtered") | _known(typed)
-
-
-def looks_like_a_page() -> Column:
+def looks_like_a_page() -> Expr:
     """Not an asset, a form's POST, a call to an API, a feed, a download, a redirect, a prefetch,
     or a part of another site's page."""
-    prefetched = ~F.col("direct") & (_sends("sec-purpose") | F.col("target").contains("_rsc="))
+    prefetched = ~col("direct") & (_sends("sec-purpose") | _has(col("target"), "_rsc="))
     embedded = _sends("sec-fetch-site", "cross-site") & ~_sends("sec-fetch-dest", "document")
     return ~(
-        F.col("filtered")
-        | _known(~F.col("method").isin("GET", "HEAD"))
-        | _known(F.col("status").isin(206, 301, 302, 303, 307, 308))
-        | _known(~F.col("response_type").contains("html"))
-        | F.coalesce(F.col("path").rlike(_NOT_A_PAGE), F.lit(True))
+        col("filtered")
+        | _known(~col("method").is_in(("GET", "HEAD")))
+        | _known(col("status").is_in((206, 301, 302, 303, 307, 308)))
+        | _known(~_has(col("response_type"), "html"))
+        | col("path").str.contains(_NOT_A_PAGE).fill_null(True)
         | _known(prefetched | embedded)
     )
 
 
-def claims_a_browser() -> Column:
+def claims_a_browser() -> Expr:
     """Programs that no list knows call themselves compatible, or say where to find their makers."""
-    agent = F.col("user_agent")
-    has = agent.contains
-    program = has("http") | has("@") | (has("compatible") & ~has("MSIE"))
-    named = (agent.startswith("Mozilla/") | agent.startswith("Opera/")) & ~program
-    return ~F.col("filtered") & _known(named)
+    program = _says("http") | _says("@") | (_says("compatible") & ~_says("MSIE"))
+    named = (_AGENT.str.starts_with("Mozilla/") | _AGENT.str.starts_with("Opera/")) & ~program
+    return ~col("filtered") & _known(named)
 
 
-def is_impossible() -> Column:
+def is_impossible() -> Expr:
     """No browser has this agent, speaks HTTP/1.0, or asks for a HEAD without a page's script."""
-    has = F.col("user_agent").contains
-    chrome, firefox = has("Chrome/"), has("Firefox/")
-    odd = ~F.col("user_agent").startswith("Mozilla/5.0 (") | has("MSIE")
+    chrome, firefox, safari = _says("Chrome/"), _says("Firefox/"), _says("Safari/")
+    modern = _AGENT.str.starts_with("Mozilla/5.0 (")
     return _known(
-        (chrome & (firefox | ~has("AppleWebKit/") | ~has("Safari/")))
-        | (firefox & ~has("Gecko"))
-        | (odd & F.col("user_agent").rlike(_IMPOSSIBLE_AGENT))
-        | ((chrome | firefox | has("Safari/")) & (F.col("protocol") == "HTTP/1.0"))
-        | ((F.col("method") == "HEAD") & F.col("direct"))
+        (chrome & (firefox | ~_says("AppleWebKit/") | ~safari))
+        | (firefox & ~_says("Gecko"))
+        | ((chrome | firefox) & ~modern)
+        | pl.when(~modern | _says("MSIE")).then(_AGENT).str.contains(_IMPOSSIBLE_AGENT)
+        | ((chrome | firefox | safari) & (col("protocol") == "HTTP/1.0"))
+        | ((col("method") == "HEAD") & col("direct"))
     )
 
 
-def is_inconsistent() -> Column:
+def is_inconsistent() -> Expr:
     """Of a page in a browser's name: the collector saw headers that this browser does not send."""
     chrome, firefox = _version("Chrome/"), _version("Firefox/")
     secure = _sends("scheme", "https")
-    hinted = F.regexp_extract("browser_headers", r'Chromium\\";v=\\"([0-9]{1,4})', 1)
+    hinted = _HEADERS.str.extract(r'Chromium\\";v=\\"([0-9]{1,4})').cast(pl.Int32)
     return _known(
-        F.col("browser_headers").isNotNull()
-        & ~_sends("upgrade")
+        ~_sends("upgrade")
         & (
             ~_sends("accept-language")
             | (secure & ((chrome >= 80) | (firefox >= 90)) & ~_sends("sec-fetch-mode"))
-            | (firefox.isNotNull() & _sends("sec-ch-ua"))
-            | (hinted.try_cast("int") != chrome)
+            | (firefox.is_not_null() & _sends("sec-ch-ua"))
+            | (hinted != chrome)
         )
     )
 
 
-def is_trapped() -> Column:
+def is_trapped() -> Expr:
     """Another site's page, or a picture that a user posted, can make anyone ask for a trap."""
-    own = F.col("direct") | (_referring_host() == F.coalesce("host", "site"))
+    own = col("direct") | (_referring_host(col("trap")) == pl.coalesce("host", "site"))
     made_to = (
         _sends("sec-fetch-site", "cross-site")
         | _sends("sec-purpose")
         | (_sends("sec-fetch-dest") & ~_sends("sec-fetch-dest", "document"))
     )
-    return _known(F.col("trap") & own) & ~_known(made_to)
+    return _known(col("trap") & own) & ~_known(made_to)
 
 
-def is_from_a_search() -> Column:
-    return _known(F.col("referer").rlike(_SEARCH_ENGINE))
+def is_from_a_search() -> Expr:
+    return _known(col("referer").str.contains(_SEARCH_ENGINE))
 
 
-def may_be_cross_site() -> Column:
+def may_be_cross_site() -> Expr:
     """In a log without hosts, by a referer without a path: browsers cut it off for other sites."""
-    bare = F.col("referer").rlike(r"^https?://[^/]*+/?\z")
-    foreign = F.coalesce(_referring_host() != F.col("host"), bare)
-    said = F.when(_sends("sec-fetch-site"), _sends("sec-fetch-site", "cross-site"))
-    return _known(F.coalesce(said, foreign))
+    bare = col("referer").str.contains("^https?://[^/]*/?$")
+    foreign = _referring_host(col("host").is_not_null()) != col("host")
+    said = pl.when(_sends("sec-fetch-site")).then(_sends("sec-fetch-site", "cross-site"))
+    return _known(pl.coalesce(said, foreign, bare))
 
 
-def _referring_host() -> Column:
-    return before(after_last(F.substring_index("referer", "/", 3), "/"), ":")
+def _referring_host(wanted: Expr) -> Expr:
+    return pl.when(wanted).then("referer").str.extract("^(?:[^/]*/){0,2}([^/:]*)")
 
 
-def without_cache_busters() -> Column:
-    target = F.col("target")
-    plain = F.regexp_replace(target, "=(?:0[.])?[0-9]{10,}+", "=")
-    return F.when(target.contains("?"), plain).otherwise(target)
+def without_cache_busters() -> Expr:
+    target = col("target")
+    with_query = pl.when(_has(target, "?")).then(target)
+    return with_query.str.replace_all("=(?:0[.])?[0-9]{10,}", "=").fill_null(target)
 
 
-def shape() -> Column:
+def shape(path: Expr) -> Expr:
     """A kind of URL: its path, with `#` for each segment that has a digit."""
-    return F.regexp_replace(F.substring("path", 1, 200), "/[^/0-9]*+[0-9][^/]*+", "/#")
+    return path.str.head(200).str.replace_all("/[^/0-9]*[0-9][^/]*", "/#")
 
 
-def _sends(header: str, value: str | None = None) -> Column:
+def _sends(header: str, value: str | None = None) -> Expr:
     """A quote inside a value is escaped, so no value can pass for a name."""
-    return F.col("browser_headers").contains(f'"{header}":' + (f'"{value}"' if value else ""))
+    return _has(_HEADERS, f'"{header}":' + (f'"{value}"' if value else ""))
 
 
-def _version(product: str) -> Column:
-    return before(after(F.col("user_agent"), product), ".").try_cast("int")
+def _version(product: str) -> Expr:
+    agent = pl.when(_HEADERS.is_not_null()).then(_AGENT)
+    return agent.str.extract(f"{product}([^.]*)").cast(pl.Int32, strict=False)
 
 
-def _known(condition: Column) -> Column:
-    return F.coalesce(condition, F.lit(False))
+def _says(part: str) -> Expr:
+    return _has(_AGENT, part)
+
+
+def _has(text: Expr, part: str) -> Expr:
+    return text.str.contains(part, literal=True)
+
+
+def _known(condition: Expr) -> Expr:
+    return condition.fill_null(False)

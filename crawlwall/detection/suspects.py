@@ -1,7 +1,7 @@
 """Narrowing many requests down to those that some policies must see, without losing a finding.
 
 A key is scored on the requests of its *unit*: a client, or its whole address block when a policy
-looks at blocks. The frames here are rows of `evidence.with_evidence`.
+looks at blocks. The frames here are requests with a `network_key`.
 """
 
 from dataclasses import dataclass

@@ -1,14 +1,14 @@
-"""Requests that the lake or their own batch has already, by the rule of `flag_duplicates`."""
+"""Requests that the lake or their own batch has already, by the rule of `is_copy`."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from functools import reduce
 from operator import or_
 
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from crawlwall.cleaning.clean import MOST_RESENDS
+from crawlwall.cleaning.duplicates import is_copy
 from crawlwall.model.lines import Outcome
 
 HORIZON = timedelta(days=7)
@@ -52,12 +52,8 @@ def repeated(lines: DataFrame, stored: DataFrame) -> DataFrame | None:
     suspects = both.groupBy("fingerprint").count().where(F.col("count") > 1)
     if suspects.isEmpty():
         return None
-    copies = Window.partitionBy("fingerprint", "request_id")
-    place = F.row_number().over(copies.orderBy("is_new", "source", *_PLACE))
-    in_source = F.count("*").over(copies.orderBy("source").rangeBetween(0, 0))
-    resent = (in_source <= MOST_RESENDS) | F.col("action").isNotNull()
     flagged = both.join(suspects, "fingerprint", "semi").withColumn(
-        "is_copy", F.col("is_new") & (place > 1) & resent
+        "is_copy", F.col("is_new") & is_copy("fingerprint", "is_new", "source", *_PLACE)
     )
     return flagged.where("is_copy").select(*_PLACE)
 

@@ -1,16 +1,18 @@
 """Whom a row names, and whether they were erased. A name is a client key, a token or a field."""
 
 from collections.abc import Callable
+from functools import partial
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from crawlwall.cleaning.clean import FREE_TEXT
-from crawlwall.cleaning.masking import key_frame, token
+from crawlwall.cleaning.masking import token
 from crawlwall.lake.erasures import Tombstones
 from crawlwall.lake.imported import TOKEN
 from crawlwall.logs import addresses
+from crawlwall.logs.bridge import each_text
 
 USER = "user "
 """Before a user's token. An id such as 42 has the same token as an imported price of 42."""
@@ -24,9 +26,12 @@ Names = Callable[[DataFrame], Column]
 
 
 def addresses_in(rows: DataFrame) -> Column:
-    """Whose the row is. A rejected line has no client, so it is that of any address in it."""
+    """Whose the row is. A rejected line has no client, so it is that of any address in it.
+
+    Those are named as they are spelled there. See `as_key`.
+    """
     keys = F.array(*(name for name in ("client_key", "key") if name in rows.columns))
-    return _joined(keys, *([_client_keys(F.col("text"))] if "text" in rows.columns else []))
+    return _joined(keys, *([_addresses(F.col("text"))] if "text" in rows.columns else []))
 
 
 def people_in(rows: DataFrame) -> Column:
@@ -50,9 +55,15 @@ def anyone_imported(rows: DataFrame) -> Column:
     return _joined(F.array(*texts), tokens_in(*texts))
 
 
-def digest(name: Column) -> Column:
+def as_key(name: str) -> str:
+    """The client key of an IPv6 address in any spelling, and any other name as it is."""
+    address = addresses.canonical(name) if name.count(":") > 1 else None
+    return addresses.client_key(address) if address else name
+
+
+def digest(name: str, key: bytes) -> str:
     """A tombstone. It differs from the name's token, so it links to nothing that is stored."""
-    return token(F.concat(F.lit("erased "), name))
+    return token(f"erased {as_key(name)}", key)
 
 
 def erased(
@@ -71,7 +82,7 @@ def erased(
     stones = pa.table({"digest": list(tombstones), "until": list(tombstones.values())})
     old = rows.where(micros <= max(tombstones.values()))
     named = old.select(F.explode(names(rows)).alias("name")).distinct()
-    digests = named.crossJoin(key_frame(spark, key)).withColumn("digest", digest(F.col("name")))
+    digests = named.withColumn("digest", each_text("name", partial(digest, key=key)))
     found = digests.join(F.broadcast(spark.createDataFrame(stones)), "digest")
     if not (until := {row.name: row.until for row in found.select("name", "until").collect()}):
         return None
@@ -83,11 +94,8 @@ def tokens_in(*texts: Column) -> Column:
     return F.regexp_extract_all(F.concat_ws(" ", *texts), F.lit(TOKEN), 0)
 
 
-def _client_keys(text: Column) -> Column:
-    found = F.concat(*(F.regexp_extract_all(text, F.lit(each), 0) for each in (_IPV4, _IPV6)))
-    for step in (F.lower, *addresses.TO_FULL, addresses.client_key):
-        found = F.transform(found, step)
-    return found
+def _addresses(text: Column) -> Column:
+    return F.concat(*(F.regexp_extract_all(text, F.lit(each), 0) for each in (_IPV4, _IPV6)))
 
 
 def _joined(*arrays: Column) -> Column:

@@ -7,7 +7,7 @@ from pyspark.sql import Column, Row
 from pyspark.sql import functions as F
 
 from crawlwall.lake.duplicates import Span
-from crawlwall.logs.columns import before, from_micros
+from crawlwall.model.durations import from_micros
 from crawlwall.model.ingest import combined
 from crawlwall.model.lines import Outcome
 from crawlwall.model.quality import ServerProfile
@@ -28,7 +28,9 @@ class Served(NamedTuple):
 
 def keys() -> list[Column]:
     """For `profile.aggregates`. A log that names no server is taken to be its shipper's."""
-    name = F.trim(F.left(F.coalesce("server", before(F.col("source"), "/")), F.lit(_LONGEST_NAME)))
+    name = F.trim(
+        F.left(F.coalesce("server", F.substring_index("source", "/", 1)), F.lit(_LONGEST_NAME))
+    )
     # By day too, so that one line with a wild date does not stretch a span over the whole lake.
     by = {"server": name, "day": F.floor(F.unix_micros("time") / 86_400e6)}
     return [F.when(F.col("outcome").isin(*_REQUESTS), key).alias(n) for n, key in by.items()]

@@ -1,89 +1,84 @@
 """Who is the client, and whether it may be decided on."""
 
+import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import chain
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import polars as pl
 
 from crawlwall.logs import addresses, known_ranges
-from crawlwall.logs.columns import after_last
-from crawlwall.logs.in_ranges import in_ranges, near_ranges
+from crawlwall.logs.columns import TEXT, amended, by_value, joined, only, where
 from crawlwall.model.addresses import Shield
 from crawlwall.model.crawlers import RangeList
+from crawlwall.model.spans import Spans, span_of
 
-_MAX_ADDRESS_CHARS = 300
+_CLIENT = pl.Struct(dict.fromkeys(("client", "client_key", "shield"), TEXT))
+_BETWEEN_HOPS = re.compile("[, ]+")
 _MAX_HOPS = 32
 
 
-def with_client(requests: DataFrame, trusted_proxies: Sequence[str]) -> DataFrame:
-    """From `peer` and `forwarded`, add `client`, `client_key`, `address` and `shield`.
-
-    `address` is the client in its full form, or null for a host name.
-    """
-    address, name = F.col("address"), F.col("_name")
-    frame = _with_peer_address(requests)
+def clients(
+    peer: pl.Series, forwarded: pl.Series | None = None, trusted_proxies: Sequence[str] = ()
+) -> pl.DataFrame:
+    """`client`, `client_key` and `shield`. All are null where the peer cannot be read."""
+    known = _known(tuple(trusted_proxies))
     if trusted_proxies:
-        behind_proxy = in_ranges(address, trusted_proxies) | (name == "unix:")
-        forwarded = F.when(behind_proxy, _rightmost_untrusted(trusted_proxies))
-        frame = frame.withColumn("address", F.coalesce(forwarded, address))
-    host_name = F.when(address.isNull(), addresses.host_name(name))
-    return frame.withColumns(
-        {
-            "client": F.coalesce(addresses.short(address), host_name),
-            "client_key": F.coalesce(addresses.client_key(address), host_name),
-            "shield": _shield(address, trusted_proxies),
-        }
-    )
+        hops = joined(*(each for each in (forwarded, peer) if each is not None), separator=",")
+        visitor = by_value(only(where(peer, known.is_proxy), hops), known.rightmost_untrusted)
+        peer = visitor.fill_null(peer)
+    return by_value(peer, known.identify, _CLIENT).struct.unnest()
 
 
-def refreshed_shield(refreshed: Sequence[RangeList]) -> Column:
-    """The `shield` of a row of `with_client`, with newer lists in place of the snapshots."""
-    shield, address, engine = F.col("shield"), F.col("address"), Shield.SEARCH_ENGINE.value
+def refreshed_shield(requests: pl.DataFrame, refreshed: Sequence[RangeList]) -> pl.Series:
+    """The `shield` of `clients`, with newer lists in place of the snapshots."""
+    shield, engine = requests["shield"], Shield.SEARCH_ENGINE.value
     if not refreshed:
         return shield
-    cidrs = tuple(chain(*known_ranges.search_engine_ranges(refreshed).values()))
-    settled = address.isNull() | (shield != engine)
-    listed = near_ranges(address, cidrs) & in_ranges(address, cidrs)
-    return F.when(settled, shield).when(listed, engine)
-
-
-def _with_peer_address(requests: DataFrame) -> DataFrame:
-    peer, ready, name, address = (F.col(c) for c in ("peer", "_ready", "_name", "address"))
-    last = after_last(peer, ",")
-    frame = requests.withColumn("_ready", addresses.is_full(peer)).withColumn(
-        "_name",
-        F.when(~ready & (F.octet_length(last) <= _MAX_ADDRESS_CHARS), addresses.undecorated(last)),
+    engines, unsettled = _engines(tuple(refreshed)), shield.fill_null(engine) == engine
+    return amended(
+        requests["client"].zip_with(unsettled, shield),
+        unsettled,
+        lambda address: engine if engines.holds(address) else None,
     )
-    frame = frame.withColumn("address", name)
-    for step in addresses.TO_FULL:
-        frame = frame.withColumn("address", F.when(address.isNotNull(), step(address)))
-    return frame.withColumn("address", F.when(ready, peer).otherwise(address))
 
 
-def _rightmost_untrusted(trusted_proxies: Sequence[str]) -> Column:
-    """Each proxy appends whom it saw, so all that is left of an untrusted hop is hearsay."""
-    forwarded, peer = F.col("forwarded"), F.col("peer")
-    hops = F.slice(F.reverse(F.split(F.concat_ws(",", forwarded, peer), "[, ]++")), 1, _MAX_HOPS)
-    hops = F.filter(hops, lambda hop: F.octet_length(hop) <= _MAX_ADDRESS_CHARS)
-    for step in (addresses.undecorated, *addresses.TO_FULL):
-        hops = F.transform(hops, step)
-    untrusted = F.get(F.filter(hops, lambda hop: ~in_ranges(hop, trusted_proxies)), 0)
-    lone_visitor = (
-        ~peer.contains(",") & addresses.is_full(forwarded) & ~in_ranges(forwarded, trusted_proxies)
-    )
-    return F.when(lone_visitor, forwarded).otherwise(untrusted)
+@lru_cache(maxsize=4)
+def _engines(refreshed: tuple[RangeList, ...]) -> Spans:
+    return Spans.of(chain(*known_ranges.search_engine_ranges(refreshed).values()))
 
 
-def _shield(address: Column, trusted_proxies: Sequence[str]) -> Column:
-    ranges = {
-        Shield.PRIVATE: known_ranges.PRIVATE,
-        Shield.CDN: tuple(chain(*known_ranges.cdn_ranges().values())),
-        Shield.PROXY: tuple(trusted_proxies),
-        Shield.SEARCH_ENGINE: tuple(chain(*known_ranges.search_engine_ranges().values())),
-    }
-    shield = F.when(address.isNull(), Shield.NAME.value)
-    shield = shield.when(~near_ranges(address, chain(*ranges.values())), None)
-    for kind, cidrs in ranges.items():
-        shield = shield.when(in_ranges(address, cidrs), kind.value)
-    return shield
+class _Known:
+    def __init__(self, trusted_proxies: tuple[str, ...]) -> None:
+        self._proxies = Spans.of(trusted_proxies)
+        self._shields = {
+            Shield.PRIVATE: Spans.of(known_ranges.PRIVATE),
+            Shield.CDN: Spans.of(chain(*known_ranges.cdn_ranges().values())),
+            Shield.PROXY: self._proxies,
+            Shield.SEARCH_ENGINE: _engines(()),
+        }
+        self._anywhere = Spans(chain(*self._shields.values()))
+
+    def identify(self, peer: str) -> tuple[str | None, str | None, str | None]:
+        """Of a chain, the last is the one that the server saw."""
+        last = peer.rpartition(",")[2]
+        if not (address := addresses.canonical(last)):
+            name = addresses.host_name(last)
+            return name, name, name and Shield.NAME.value
+        span, shield = span_of(address), None
+        if self._anywhere.covers(span):
+            shield = next(kind.value for kind, spans in self._shields.items() if spans.covers(span))
+        return address, addresses.client_key(address), shield
+
+    def is_proxy(self, peer: str) -> bool:
+        last = peer.rpartition(",")[2]
+        address = addresses.canonical(last)
+        return self._proxies.holds(address) if address else addresses.host_name(last) == "unix:"
+
+    def rightmost_untrusted(self, hops: str) -> str | None:
+        """Each proxy appends whom it saw, so all that is left of an untrusted hop is hearsay."""
+        nearest = map(addresses.canonical, reversed(_BETWEEN_HOPS.split(hops)[-_MAX_HOPS:]))
+        return next((hop for hop in nearest if hop and not self._proxies.holds(hop)), None)
+
+
+_known = lru_cache(maxsize=4)(_Known)

@@ -1,41 +1,110 @@
-"""Small expressions that parsing and cleaning share."""
+"""Small operations on the columns of a batch, which parsing and cleaning share.
 
-from datetime import UTC, datetime, timedelta
+Polars does what most rows need. The rest is plain Python, called once for each distinct value.
+"""
 
-from pyspark.sql import Column
-from pyspark.sql import functions as F
+from collections.abc import Callable, Mapping
+from typing import Any
 
+import polars as pl
+from polars import Series
+from xxhash import xxh64_intdigest
 
-def before(text: Column, separator: str) -> Column:
-    """Up to the first separator, or all of the text. Works on bytes, so it beats any pattern."""
-    return F.substring_index(text, separator, 1)
-
-
-def after_last(text: Column, separator: str) -> Column:
-    return F.substring_index(text, separator, -1)
-
-
-def after(text: Column, separator: str) -> Column:
-    """All that follows the first separator, or null without one."""
-    start = F.instr(text, separator)
-    return F.when(text.contains(separator), F.substr(text, start + len(separator)))
+TEXT = pl.String()
+TIME = pl.Datetime("us", "UTC")
+TEXT_MAP = pl.Map(TEXT, TEXT)
 
 
-def swap(text: Column, old: str, new: str) -> Column:
-    return F.replace(text, F.lit(old), F.lit(new))
+def cut(text: Series, separator: str) -> list[Series]:
+    """Up to the first separator, or all of the text. And what follows it, or null."""
+    return text.str.splitn(separator, 2).struct.unnest().get_columns()
 
 
-def present(text: Column) -> Column:
+def pieces(text: Series, separator: str, count: int) -> list[Series]:
+    """The first so many. Those that a text lacks are null."""
+    return text.str.split_exact(separator, count - 1).struct.unnest().get_columns()
+
+
+def after_last(text: Series, separator: str) -> Series:
+    return text.str.split(separator).list.last()
+
+
+def has(text: Series, part: str) -> Series:
+    return text.str.contains(part, literal=True)
+
+
+def swap(text: Series, old: str, new: str) -> Series:
+    return text.str.replace_all(old, new, literal=True)
+
+
+def joined(*parts: Series | str, separator: str = "") -> Series:
+    """Those that are null are left out, with their separator."""
+    whole = pl.concat_str(map(pl.lit, parts), separator=separator, ignore_nulls=True)
+    return pl.select(whole).to_series()
+
+
+def only(condition: Series, values: Series) -> Series:
+    """Null elsewhere, which later steps pass over at no cost."""
+    return values.zip_with(condition, values.clear(len(values)))
+
+
+def first_of(*values: Series) -> Series:
+    return pl.select(pl.coalesce(values)).to_series()
+
+
+def cases(*choices: tuple[Series, str]) -> Series:
+    """The text beside the first condition that holds, or null."""
+    return pl.select(pl.coalesce(pl.when(c).then(pl.lit(str(t))) for c, t in choices)).to_series()
+
+
+def present(text: Series) -> Series:
     """Null for the ways in which logs write an absent value."""
-    return F.when(~text.isin("", "-"), text)
+    return only((text != "") & (text != "-"), text)
 
 
-def percent_decoded(text: Column, byte: str = "[0-9A-Fa-f]{2}") -> Column:
-    """Undo the escapes whose hex digits match `byte`. A `+` and any other `%` stay as they are."""
-    protected = F.regexp_replace(text, f"%(?!{byte})", "%25")
-    return F.url_decode(swap(protected, "+", "%2B"))
+def number(text: Series, kind: pl.DataType) -> Series:
+    return text.cast(kind, strict=False)
 
 
-def from_micros(micros: int) -> datetime:
-    """Times are fetched as `unix_micros`, since Spark gives Python the machine's local time."""
-    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=micros)
+def as_map(values: Mapping[str, Series]) -> Series:
+    """Without the entries that are null."""
+    entries = (
+        pl.concat_list(pl.struct(key=pl.lit(name), value=value)) for name, value in values.items()
+    )
+    known = pl.concat_list(entries).list.filter(pl.element().struct["value"].is_not_null())
+    return pl.select(known.cast(TEXT_MAP)).to_series()
+
+
+def on_distinct(values: Series, function: Callable[[Series], Series]) -> Series:
+    """Null stays null."""
+    encoded = values.to_arrow().dictionary_encode()
+    return function(Series(encoded.dictionary)).gather(Series(encoded.indices))
+
+
+def by_value(values: Series, function: Callable[[str], Any], kind: pl.DataType = TEXT) -> Series:
+    """A function that gives a row of a `Struct` returns a tuple."""
+
+    def each(distinct: Series) -> Series:
+        results = list(map(function, distinct.to_list()))
+        if isinstance(kind, pl.Struct):
+            return pl.DataFrame(results, kind.to_schema(), orient="row").to_struct()
+        return Series(values=results, dtype=kind)
+
+    return on_distinct(values, each)
+
+
+def hashed(texts: Series) -> Series:
+    """As Spark's `xxhash64`. Polars' own hash differs between its versions."""
+    unsigned = by_value(texts, lambda text: xxh64_intdigest(text.encode(), 42), pl.UInt64())
+    return unsigned.reinterpret(signed=True)
+
+
+def where(values: Series, test: Callable[[str], object]) -> Series:
+    """False for null."""
+    return by_value(values, lambda value: bool(test(value)), pl.Boolean()).fill_null(False)
+
+
+def amended(text: Series, unusual: Series, function: Callable[[str], str | None]) -> Series:
+    if not unusual.any():
+        return text
+    return by_value(only(unusual, text), function).zip_with(unusual, text)

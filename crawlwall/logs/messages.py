@@ -1,10 +1,10 @@
 """From Kafka's records to parsed lines. One topic may hold events and any number of other logs."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from functools import reduce
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import polars as pl
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
@@ -36,7 +36,7 @@ Layouts = Mapping[str, Layout]
 def learn_layouts(records: DataFrame, settings: Settings) -> Layouts:
     """Each stream's layout, judged from its first lines here. One that fits none is left out."""
     place = F.row_number().over(Window.partitionBy("stream").orderBy("line", "partition"))
-    lines = _lines(records).where(
+    lines = as_lines(records).where(
         F.col("stream").isNotNull() & F.length(F.trim("text")).between(1, _LONGEST_SAMPLED)
     )
     first = lines.select("stream", "category", "text", place.alias("place"))
@@ -59,37 +59,26 @@ def check_settings(settings: Settings) -> None:
 
 
 def parse_messages(
-    records: DataFrame, layouts: Layouts, settings: Settings, headers: tuple[str, ...] = ()
-) -> DataFrame:
-    """One row of `parse` for each record, with its `origin`. Each layout reads the records once."""
+    lines: pl.DataFrame, layouts: Layouts, proxies: Sequence[str], headers: tuple[str, ...]
+) -> pl.DataFrame:
+    """One row of `parse` for each row of `as_lines`."""
+    return pl.concat(
+        parse(part, layout.format, trusted_proxies=proxies, site=layout.site, headers=headers)
+        for layout, part in _by_layout(lines, layouts)
+    )
+
+
+def _by_layout(lines: pl.DataFrame, layouts: Layouts) -> Iterator[tuple[Layout, pl.DataFrame]]:
+    """Lines of no known layout go with the events, where they become rejects."""
     streams = defaultdict(list)
-    for stream, layout in layouts.items():
-        streams[layout].append(stream)
-    lines, stream_of = _lines(records), F.col("stream")
-    # Lines of no known layout go with the events, where they become rejects.
-    rest = lines.where(stream_of.isNull() | ~stream_of.isin(*layouts)) if layouts else lines
-    parts = [(Layout(events.Events()), rest)]
-    parts += [(layout, lines.where(stream_of.isin(names))) for layout, names in streams.items()]
-    proxies = proxy_ranges(settings.trusted_proxies)
-
-    def parsed(layout: Layout, frame: DataFrame) -> DataFrame:
-        origin = F.struct(
-            "topic",
-            "partition",
-            F.col("line").alias("offset"),
-            "received",
-            F.lit(layout.format.name).alias("format"),
-            "stream",
-        )
-        frame = frame.select("source", "line", "text", "too_long", origin.alias("origin"))
-        return parse(
-            frame, layout.format, trusted_proxies=proxies, site=layout.site, headers=headers
-        )
-
-    return reduce(DataFrame.union, (parsed(*part) for part in parts))
+    for stream in lines["stream"].unique():
+        streams[layouts.get(stream, Layout(events.Events()))].append(stream)
+    for layout, names in streams.items():
+        yield layout, lines.filter(pl.col("stream").is_in(names, nulls_equal=True))
 
 
-def _lines(records: DataFrame) -> DataFrame:
+def as_lines(records: DataFrame) -> DataFrame:
+    """What `parse` takes, with each line's `category`, `stream`, `partition` and `received`."""
     value, text = F.coalesce("value", F.lit(b"")), F.col("text")
     host, category = F.col("host"), F.col("category")
     too_long = F.length(value) > MAX_LINE_BYTES
@@ -100,17 +89,15 @@ def _lines(records: DataFrame) -> DataFrame:
         F.col("offset").alias("line"),
         F.col("timestamp").alias("received"),
         too_long.alias("too_long"),
-        kept.cast("string").alias("text"),
+        F.make_valid_utf8(kept.cast("string")).alias("text"),
         _header("host").alias("host"),
         _header("category").alias("category"),
     )
     untidy = text.startswith("\ufeff") | text.endswith("\r") | text.endswith("\n")
-    # The JSON reader replaces an event's invalid bytes itself.
-    valid = F.when(text.startswith(events.START), text).otherwise(F.make_valid_utf8(text))
     tagged = host.isNotNull() | category.isNotNull()
     frame = frame.withColumns(
         {
-            "text": F.when(untidy, F.btrim(valid, F.lit("\ufeff\r\n"))).otherwise(valid),
+            "text": F.when(untidy, F.btrim(text, F.lit("\ufeff\r\n"))).otherwise(text),
             "source": F.when(tagged, F.concat_ws("/", host, category)).otherwise(F.col("topic")),
             "category": F.coalesce(category, "topic"),
             "tagged": tagged,
@@ -123,9 +110,8 @@ def _lines(records: DataFrame) -> DataFrame:
         .when(text.rlike(course.START), " course")
         .otherwise(" text")
     )
-    return frame.withColumn(
-        "stream", F.when(~text.startswith(events.START), F.concat("source", shape))
-    )
+    stream = F.when(~text.startswith(events.START), F.concat("source", shape))
+    return frame.withColumn("stream", stream).drop("topic", "host", "tagged")
 
 
 def _header(name: str) -> Column:

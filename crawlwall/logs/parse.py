@@ -1,126 +1,92 @@
 """Lines in, one row per line out: a request, a reject with its reason, or a skipped line."""
 
+import re
 from collections.abc import Sequence
+from functools import partial
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import polars as pl
+import pyarrow as pa
 
-from crawlwall.logs.client import with_client
-from crawlwall.logs.columns import before, present
+from crawlwall.logs.client import clients
+from crawlwall.logs.columns import amended, by_value, cases, first_of, only, present
 from crawlwall.logs.formats.base import FIELDS, Format
 from crawlwall.model.addresses import Shield
 from crawlwall.model.lines import Reason
 
 DEFAULT_SITE = "default"
 
-REQUEST_FIELDS = (
-    "source",
-    "line",
-    "time",
-    "site",
-    "client",
-    "host",
-    "method",
-    "target",
-    "protocol",
-    "status",
-    "bytes",
-    "referer",
-    "user_agent",
-    "request_id",
-    "server",
-    "connections",
-    "action",
-    "duration_ms",
-    "response_type",
-    "browser_headers",
-    "shield",
+REQUEST = pa.schema(
+    {
+        "source": pa.string(),
+        "line": pa.int64(),
+        "time": pa.timestamp("us", "UTC"),
+        **dict.fromkeys(("site", "client", "host", "method", "target", "protocol"), pa.string()),
+        "status": pa.int32(),
+        "bytes": pa.int64(),
+        **dict.fromkeys(("referer", "user_agent", "request_id", "server"), pa.string()),
+        "connections": pa.int32(),
+        "action": pa.string(),
+        "duration_ms": pa.int32(),
+        **dict.fromkeys(("response_type", "browser_headers", "shield"), pa.string()),
+    }
 )
 """What users see of a request, in `parse` and in stored requests alike."""
 
-_RAW = ("cookie", "content_type", "body", "headers", "plain")
-_ORIGIN = r"^[A-Za-z][A-Za-z0-9+.-]{0,15}://[^/?#]*+/?"
-_HOST = r"^(?:([a-z0-9_.-]{1,253}?)\.?|\[([0-9a-f:.]{2,45})\])(?::[0-9]{1,5})?\z"
+_ORIGIN = re.compile(r"^[A-Za-z][A-Za-z0-9+.-]{0,15}://[^/?#]*+/?")
+_HOST = re.compile(r"(?:([a-z0-9_.-]{1,253}?)\.?|\[([0-9a-f:.]{2,45})\])(?::[0-9]{1,5})?")
 
 
 def parse(
-    lines: DataFrame,
+    lines: pl.DataFrame,
     log_format: Format,
     *,
     trusted_proxies: Sequence[str] = (),
     site: str | None = None,
     headers: tuple[str, ...] = (),
-) -> DataFrame:
-    """Takes `source`, `line`, `text`, `too_long` and perhaps `plain` (see `plain_lines`).
+) -> pl.DataFrame:
+    """To `source`, `line`, `text` and `too_long`, add each of `REQUEST` and of a format's fields.
 
     A row is skipped when `skip` is true, else a reject when it has a `reason`, else a request.
-    Only rejects keep their `text`. `trusted_proxies` are canonical ranges.
-    Nothing is masked yet. A filter placed straight on the result makes Spark repeat the parsing
-    inside the condition, so write or cache it first.
+    Only rejects keep their `text`. `trusted_proxies` are canonical ranges. Nothing is masked yet.
     """
-    if "plain" not in lines.columns:
-        lines = lines.withColumn("plain", F.lit(False))
-    frame, found = log_format.read(lines, headers)
-    frame = frame.select(
-        "source",
-        "line",
-        "text",
-        "too_long",
-        "plain",
-        *carried(lines),
-        *(found.get(name, F.lit(None)).cast(kind).alias(name) for name, kind in FIELDS.items()),
+    found = dict(log_format.read(lines["text"], headers))
+    text, too_long = found.pop("text", lines["text"]), lines["too_long"]
+    field = {name: pl.Series(dtype=kind).clear(len(lines)) for name, kind in FIELDS.items()}
+    field |= {n: present(each) if each.dtype == pl.String else each for n, each in found.items()}
+    who = clients(field.pop("peer"), field.pop("forwarded"), trusted_proxies)
+    time, host, target = (
+        _on_calendar(field["time"]),
+        by_value(field["host"], _host),
+        field["target"],
     )
-    texts = [name for name in found if FIELDS[name] == "string" and name != "reason"]
-    frame = frame.withColumns({name: present(F.col(name)) for name in texts})
-    frame = with_client(frame, trusted_proxies).withColumns(
-        {
-            "time": _on_calendar(F.col("time")),
-            "host": _host(F.col("host")),
-            "target": _origin_form(F.col("target")),
-        }
+    reason = first_of(
+        cases((too_long, Reason.TOO_LONG)),
+        field["reason"],
+        cases((time.is_null(), Reason.BAD_TIME), (who["client"].is_null(), Reason.BAD_CLIENT)),
     )
-    too_long = F.col("too_long")
-    reason = F.coalesce(
-        F.when(too_long, Reason.TOO_LONG.value),
-        F.col("reason"),
-        F.when(F.col("time").isNull(), Reason.BAD_TIME.value),
-        F.when(F.col("client").isNull(), Reason.BAD_CLIENT.value),
+    blank = only(time.is_null(), text).str.strip_chars(" \t\n\v\f\r\x1a") == ""
+    exempt = cases((field.pop("exempt"), Shield.EXEMPT))
+    direct = field["referer"].is_null()
+    return lines.with_columns(**field, **who.to_dict()).with_columns(
+        time=time,
+        host=host,
+        # `http://host/page` asks for `/page`. Its host is only the visitor's claim, so it goes.
+        target=amended(target, ~target.str.starts_with("/"), partial(_ORIGIN.sub, "/")),
+        site=pl.lit(site) if site else pl.coalesce("site", host, pl.lit(DEFAULT_SITE)),
+        shield=exempt.fill_null(who["shield"]),
+        direct=direct if "referer" in log_format.provides else direct.clear(len(lines)),
+        reason=reason,
+        skip=~too_long & (blank | field["skip"]).fill_null(False),
+        text=only(reason.is_not_null(), text),
     )
-    blank = F.col("time").isNull() & F.col("text").rlike(r"^[\s\x1a]*+\z")
-    knows_referer = F.lit("referer" in log_format.provides)
-    frame = frame.withColumns(
-        {
-            "site": F.lit(site) if site else F.coalesce("site", "host", F.lit(DEFAULT_SITE)),
-            "shield": F.when(F.col("exempt"), Shield.EXEMPT.value).otherwise(F.col("shield")),
-            "direct": F.when(knows_referer, F.col("referer").isNull()),
-            "reason": reason,
-            "skip": ~too_long & (blank | F.coalesce(F.col("skip"), F.lit(False))),
-        }
-    )
-    text = F.when(F.col("reason").isNotNull(), F.make_valid_utf8("text")).alias("text")
-    working = ("client_key", "address", "direct", *_RAW, *carried(lines))
-    return frame.select(*REQUEST_FIELDS, *working, text, "reason", "skip")
 
 
-def carried(lines: DataFrame) -> list[str]:
-    """A line's `origin`, if it has one, goes through parsing and cleaning untouched."""
-    return ["origin"] if "origin" in lines.columns else []
-
-
-def _on_calendar(time: Column) -> Column:
+def _on_calendar(time: pl.Series) -> pl.Series:
     """Roughly the years 1000 to 9000, which every reader of the results can hold."""
-    return F.when(F.unix_seconds(time).between(-30 * 10**9, 221 * 10**9), time)
+    return only(time.dt.epoch("s").is_between(-30 * 10**9, 221 * 10**9), time)
 
 
-def _origin_form(target: Column) -> Column:
-    """`http://host/page` asks for `/page`. Its host is only the visitor's claim, so it goes."""
-    return F.when(target.startswith("/"), target).otherwise(F.regexp_replace(target, _ORIGIN, "/"))
-
-
-def _host(host: Column) -> Column:
+def _host(host: str) -> str | None:
     """Lower case without the port; null for what is no host name, and for nginx's catch-all."""
-    name = F.lower(host)
-    bare = F.when(name.contains("["), F.regexp_extract(name, _HOST, 2)).otherwise(
-        F.rtrim(before(name, ":"), F.lit("."))
-    )
-    return F.when(name.rlike(_HOST) & (name != "_"), bare)
+    parts = _HOST.fullmatch(host.lower())
+    return (parts[2] or parts[1].rstrip(".")) if parts and host != "_" else None

@@ -1,4 +1,4 @@
-"""Surveyed logs as Spark frames of numbered lines.
+"""Surveyed logs as tasks that read numbered lines.
 
 Spark's own text reader runs out of memory on a huge line, hides names that begin with `_` or `.`,
 takes brackets for globs and cannot number lines, so Python workers do the reading.
@@ -9,14 +9,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
-from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as F
+import polars as pl
 
 from crawlwall.logs.formats.base import Format
-from crawlwall.logs.spans import SCHEMA, Cut, Span, read_tasks
+from crawlwall.logs.spans import Cut, Span, read_spans
 from crawlwall.logs.survey import LogFile, Section, Survey
 from crawlwall.model.errors import CrawlwallError
 
@@ -27,23 +26,18 @@ MIN_TASK_BYTES = 1024 * 1024
 MAX_SPANS = {None: 8, "gzip": 8, "zstd": 8, "bzip2": 1, "xz": 2}
 
 
-def read_lines(spark: SparkSession, survey: Survey) -> list[tuple[Format, DataFrame]]:
-    """For each format, the columns that `parse` takes, in the order of files and lines."""
-    # Rows cross from Python with a number instead of a path.
-    sources = source_names(survey)
-    frames = []
-    for layout, tasks in plan(survey, spark.sparkContext.defaultParallelism).items():
-        numbers = spark.range(len(tasks), numPartitions=len(tasks))
-        lines = numbers.mapInArrow(partial(read_tasks, tasks), SCHEMA)
-        source = F.get(sources, F.col("file")).alias("source")
-        frames.append((layout, lines.select(source, "line", "text", "too_long", "plain")))
-    return frames
+class Task(NamedTuple):
+    number: int
+    format: Format
+    spans: list[Span]
+    sources: dict[int, str]
+    """By a file's number."""
 
-
-def source_names(survey: Survey) -> Column:
-    """The files' sources, in order. One literal is much quicker to send than thousands, and
-    sources are printable, so none holds a line end."""
-    return F.split(F.lit("\n".join(file.source for file in survey.files)), "\n")
+    def lines(self) -> Iterator[pl.DataFrame]:
+        """Batches of what `parse` takes, and each line's `file`."""
+        for batch in read_spans(self.spans):
+            source = pl.col("file").replace_strict(self.sources)
+            yield pl.DataFrame(batch).with_columns(source=source)
 
 
 @contextmanager
@@ -62,14 +56,20 @@ def reading_errors() -> Iterator[None]:
         raise CrawlwallError(said[1]) from None
 
 
-def plan(survey: Survey, parallelism: int) -> dict[Format, list[list[Span]]]:
-    """For each format, tasks of about equal size."""
+def plan(survey: Survey, parallelism: int) -> list[Task]:
+    """Those of one format are of about equal size, and in the order of files and lines."""
     steps: dict[Format, list[Span]] = defaultdict(list)
     for number, file in enumerate(survey.files):
         for section in file.sections:
             cuts = pairwise(_usable_cuts(file, section, parallelism))
             steps[section.format] += (Span(number, file.origin, *pair) for pair in cuts)
-    return {layout: _share_out(spans, parallelism) for layout, spans in steps.items()}
+    shares = (
+        (layout, s) for layout, spans in steps.items() for s in _share_out(spans, parallelism)
+    )
+    return [
+        Task(number, layout, spans, {span.file: survey.files[span.file].source for span in spans})
+        for number, (layout, spans) in enumerate(shares)
+    ]
 
 
 def _usable_cuts(file: LogFile, section: Section, parallelism: int) -> list[Cut]:

@@ -11,10 +11,10 @@ from isal.isal_zlib import crc32
 
 from crawlwall.logs.blocks import as_arrow, split_lines, whole_lines
 from crawlwall.logs.content import Content, Origin
-from crawlwall.logs.packing import BLOCK_BYTES
-from crawlwall.logs.plain import plain_lines
 
-SCHEMA = "file int, line bigint, text string, too_long boolean, plain boolean"
+_BATCH_BYTES = 8 * 2**20
+_BATCH_LINES = 50_000
+"""Parsing and cleaning a batch has a fixed cost of some milliseconds."""
 
 
 class Cut(NamedTuple):
@@ -32,15 +32,26 @@ class Span(NamedTuple):
     end: Cut
 
 
-def read_tasks(
-    tasks: Sequence[Sequence[Span]], numbers: Iterator[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    for batch in numbers:
-        for number in batch.column(0).to_pylist():
-            yield from _evened(read_spans(tasks[number]))
-
-
 def read_spans(spans: Sequence[Span]) -> Iterator[pa.RecordBatch]:
+    """`file`, `line`, `text` and `too_long`. Small files share a batch."""
+    waiting: list[pa.RecordBatch] = []
+    size = 0
+    for block in _blocks(spans):
+        waiting.append(block)
+        size += block.nbytes
+        if size >= _BATCH_BYTES:
+            yield from _evened(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield from _evened(waiting)
+
+
+def _evened(blocks: list[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    whole = pa.concat_batches(blocks)
+    return (whole.slice(first, _BATCH_LINES) for first in range(0, len(whole), _BATCH_LINES))
+
+
+def _blocks(spans: Sequence[Span]) -> Iterator[pa.RecordBatch]:
     for origin, of_file in groupby(spans, key=lambda span: span.origin):
         with closing(Content(origin)) as content:
             for span in of_file:
@@ -52,7 +63,6 @@ def read_spans(spans: Sequence[Span]) -> Iterator[pa.RecordBatch]:
                         "line": as_arrow(np.arange(line, line + len(text), dtype=np.int64)),
                         "text": text,
                         "too_long": as_arrow(too_long),
-                        "plain": as_arrow(plain_lines(text)),
                     }
                     yield pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
                     line += len(text)
@@ -65,17 +75,3 @@ def _as_surveyed(content: Content, span: Span) -> Iterator[bytes]:
         yield chunk
     if checksum != span.end.checksum:
         raise span.origin.changed()
-
-
-def _evened(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Small files share a batch, since each one has a fixed cost in the JVM."""
-    waiting: list[pa.RecordBatch] = []
-    size = 0
-    for batch in batches:
-        waiting.append(batch)
-        size += batch.nbytes
-        if size >= BLOCK_BYTES // 2:
-            yield waiting[0] if len(waiting) == 1 else pa.concat_batches(waiting)
-            waiting, size = [], 0
-    if waiting:
-        yield pa.concat_batches(waiting)

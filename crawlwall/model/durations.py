@@ -60,6 +60,11 @@ def from_epoch_ms(count: int) -> datetime:
     return _EPOCH + timedelta(milliseconds=count)
 
 
+def from_micros(micros: int) -> datetime:
+    """Times are fetched as `unix_micros`, since Spark gives Python the machine's local time."""
+    return _EPOCH + timedelta(microseconds=micros)
+
+
 def parse_instant(value: object) -> datetime:
     """In UTC, to the second. A time without a zone could be a day off, so it is refused."""
     try:

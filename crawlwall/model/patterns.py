@@ -4,6 +4,7 @@ Java runs them, with DOTALL, on text that visitors choose. An accepted pattern m
 Python's `re` with DOTALL and ASCII, takes time linear in the text, and a bounded stack.
 """
 
+import re
 from functools import lru_cache
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from pydantic import AfterValidator, StringConstraints
 from crawlwall.model.pattern_paths import Automaton, TooCostlyError
 from crawlwall.model.pattern_syntax import Anchor, Chars, Group, Look, Node, Repeat, parse
 
+FLAGS = re.DOTALL | re.ASCII
 MAX_SIZE = 2000
 """Characters and groups with every counted repeat written out. Each can cost Java a stack frame."""
 

@@ -11,7 +11,6 @@ from pyspark.sql import DataFrame
 
 from crawlwall.decisions.verdicts import Verdicts, in_scope, under
 from crawlwall.detection import parcels
-from crawlwall.detection.evidence import REQUEST_ID
 from crawlwall.detection.observations import (
     ABSENT,
     Mask,
@@ -22,6 +21,7 @@ from crawlwall.detection.observations import (
     is_first,
     numbered,
 )
+from crawlwall.detection.observing import REQUEST_ID
 from crawlwall.detection.parcels import PARCELS, Batches
 from crawlwall.detection.scopes import millis_of
 from crawlwall.model.findings import SAMPLES
@@ -48,7 +48,7 @@ Figures = dict[Topic, pa.Table]
 
 def figures(observed: DataFrame, verdicts: Verdicts, firsts: pa.Table, step: int) -> Figures:
     """`firsts` has each key's first decision, and its number `n`. `step` is the time line's."""
-    count = parcels.bucket_count(observed)
+    count = parcels.bucket_count(observed.sparkSession)
 
     def of_bucket(seen: Observations) -> Batches:
         bucket = _Bucket(seen, verdicts.strengths(seen) > 0)

@@ -11,7 +11,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from crawlwall.decisions.fold import KEY
-from crawlwall.detection.evidence import REQUEST_ID, request_id
+from crawlwall.detection.observing import REQUEST_ID, request_id
 from crawlwall.model.crawler_list import by_name
 from crawlwall.model.crawlers import Treatments
 from crawlwall.model.durations import format_duration

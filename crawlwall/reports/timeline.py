@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import accumulate
 from typing import NamedTuple
 
-from crawlwall.logs.columns import from_micros
+from crawlwall.model.durations import from_micros
 from crawlwall.model.summary import Bucket
 from crawlwall.reports.figures import Figures, Topic, summed
 

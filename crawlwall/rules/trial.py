@@ -1,20 +1,22 @@
-"""What the rules make of one URL, without Spark. A test holds it to what cleaning does."""
+"""What the rules make of one URL, by the steps of cleaning."""
 
 import re
 import string
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
+import polars as pl
+
+from crawlwall.cleaning import matching
+from crawlwall.cleaning.paths import has_one_path, path_of
 from crawlwall.model.errors import UsageError
-from crawlwall.model.rule_set import Match, RuleSet, Subject, Tag, enabled
+from crawlwall.model.rule_set import Match, RuleSet, Tag, enabled
 
 MAX_CHARS = 4000
 
 _URL = re.compile(r"(?is)(?:https?://)?(?:[^/?#@]*@)?([^/?#]*?)\.?(?::\d*)?([/?][^#]*)?(?:#.*)?")
-_TWO_READINGS = re.compile(r"(?i)[^?;]*+;[^?]*%2f|[^?]*(?:\.|%2e);")
-_AS_IN_JAVA = re.DOTALL | re.ASCII
 
 
 @dataclass(frozen=True)
@@ -52,55 +54,29 @@ def tried(
     site = rules.site_names.get(host, host)
     target = quote(parts[2] or "", string.punctuation)
     target = target if target.startswith("/") else f"/{target}"
-    raw, mark, query = target.partition("?")
-    path, has_one_path = _resolved(raw), not _TWO_READINGS.match(target)
-    subjects = {
-        Subject.PATH: path,
-        Subject.TARGET: path + mark + query,
-        Subject.REQUEST: f"{method} {path}{mark}{query} HTTP/1.1",
-        Subject.REFERER: referer,
-        Subject.USER_AGENT: user_agent,
-        Subject.HOST: host,
-    }
+    values = {"method": method, "target": target, "protocol": "HTTP/1.1", "referer": referer}
+    request = pl.DataFrame([values | {"user_agent": user_agent, "host": host}])
+    request = request.with_columns(path=path_of(request["target"]))
+    one_path: bool = has_one_path(request["target"]).item()
 
-    def matching(entries: Sequence[Match]) -> list[str]:
-        return [each.name for each in enabled(entries) if _matches(each, subjects[each.field])]
+    def fitting(entries: Sequence[Match]) -> list[str]:
+        return [each.name for each in entries if matching.any_match(request, [each]).item()]
 
     exemptions = [
         entry.name
         for entry in enabled(rules.exemptions)
-        if entry.path and re.fullmatch(entry.path, path, _AS_IN_JAVA)
+        if entry.path and matching.on_path(request, entry.path).item()
         if site in (entry.sites or [site]) and not (entry.expires and entry.expires <= now)
     ]
-    tags: dict[str, Tag] = {}
-    for tag in enabled(rules.tags):
-        if _matches(tag, subjects[tag.field]):
-            tags.setdefault(tag.group, tag)
+    groups = matching.by_group(rules.tags)
+    places = {name: matching.first_match(request, tags).item() for name, tags in groups.items()}
     return Trial(
         site=site,
-        path=path,
-        has_one_path=has_one_path,
-        filters=matching(rules.filters) if has_one_path else [],
-        critical_pages=matching(rules.critical_pages),
-        traps=matching(rules.traps),
-        exemptions=exemptions if has_one_path else [],
-        tags=tags,
+        path=request["path"].item(),
+        has_one_path=one_path,
+        filters=fitting(rules.filters) if one_path else [],
+        critical_pages=fitting(rules.critical_pages),
+        traps=fitting(rules.traps),
+        exemptions=exemptions if one_path else [],
+        tags={name: groups[name][place] for name, place in places.items() if place is not None},
     )
-
-
-def _matches(entry: Match, text: str) -> bool:
-    if isinstance(entry, Tag) and entry.occurrences is not None:
-        return len(re.findall(entry.pattern, text, _AS_IN_JAVA)) == entry.occurrences
-    return bool(re.fullmatch(entry.pattern, text, _AS_IN_JAVA))
-
-
-def _resolved(raw: str) -> str:
-    """Decoded, without `;parameters`, repeated slashes, `.` and `..`."""
-    segments = re.split("/+", unquote(re.sub(";[^/]*", "", raw)))[1:]
-    kept: list[str] = []
-    for segment in segments + [""] * (segments[-1] in (".", "..")):
-        if segment == "..":
-            del kept[-1:]
-        elif segment != ".":
-            kept.append(segment)
-    return "/" + "/".join(kept)

@@ -1,5 +1,6 @@
 """What a web server's bundle can be told."""
 
+import hashlib
 import hmac
 import secrets
 from datetime import timedelta
@@ -85,6 +86,11 @@ class BundleOptions(Data):
             for name, use in _KEY_USES.items()
         }
         return cls(**{**keys, "redis_url": settings.redis_address(), **choices})
+
+    def as_in_events(self, cookie: str) -> str:
+        """nginx hashes a cookie before it writes an event."""
+        salted = self.cookie_key.get_secret_value() + cookie
+        return hashlib.sha1(salted.encode()).hexdigest()[:16]
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:

@@ -9,8 +9,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from crawlwall.detection.assets import asset_loads
-from crawlwall.logs.columns import from_micros
 from crawlwall.model.backtest import Backtest, Change
+from crawlwall.model.durations import from_micros
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.lines import Outcome
 from crawlwall.model.quality import QualityResult, SourceProfile

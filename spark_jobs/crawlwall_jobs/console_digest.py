@@ -11,12 +11,13 @@ from sqlalchemy import Connection, select
 from crawlwall.decisions import people
 from crawlwall.decisions.groups import is_group
 from crawlwall.decisions.tables import spared
-from crawlwall.detection.keys import network_of
+from crawlwall.detection.keys import key_of
 from crawlwall.lake import run_history
 from crawlwall.lake.lake import Lake
 from crawlwall.lake.run_history import EXAMPLES, Example
 from crawlwall.lake.tables import QUARANTINE, REQUESTS
-from crawlwall.logs.columns import from_micros
+from crawlwall.model.durations import from_micros
+from crawlwall.model.policies import Scope
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.reports.daily.steps import PAYMENT, STEP, steps
 from crawlwall.rules.backtests import Backtests
@@ -88,7 +89,7 @@ def _customers(requests: DataFrame, groups: set[str]) -> DataFrame:
 
 
 def _by_key(customers: DataFrame, rules: RuleSet) -> DataFrame:
-    own = F.array(F.col("client_key"), network_of(F.col("client_key"), rules))
+    own = F.array(F.col("client_key"), key_of(Scope.NETWORK, rules))
     keys = F.array_union(own, F.coalesce("groups", F.array()))
     return customers.select("site", F.explode(keys).alias("key"), "logged_in", "paid")
 

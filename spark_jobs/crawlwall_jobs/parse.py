@@ -3,23 +3,24 @@
 import io
 import tempfile
 from collections.abc import Callable
-from functools import reduce
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import polars as pl
+import pyarrow as pa
 
-from crawlwall.logs.parse import REQUEST_FIELDS
-from crawlwall.logs.reader import reading_errors, source_names
+from crawlwall.logs.bridge import Batches, as_table, for_each
+from crawlwall.logs.parse import REQUEST
+from crawlwall.logs.reader import Task, plan, reading_errors
 from crawlwall.model.scan import LogOptions
-from crawlwall.reports.csv_cells import iso_time
 from crawlwall.settings import Settings
-from crawlwall_jobs.parsing import parsed_lines, spark_on_logs
+from crawlwall_jobs.parsing import parsed, spark_on_logs
 from crawlwall_jobs.tables import copy_text
 
 # JSON leaves these as they are, but a terminal may act on them.
 _UNSAFE = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
+_ROWS = pa.schema({"file": pa.int32(), "line": pa.int64(), "value": pa.string()})
 
 
 def run(
@@ -28,12 +29,10 @@ def run(
     with tempfile.TemporaryDirectory(prefix="crawlwall-") as folder:
         scratch = Path(folder)
         with spark_on_logs(options, settings, scratch) as (spark, survey), reading_errors():
-            frames = [frame for _, frame in parsed_lines(spark, survey, options)]
-            rows = reduce(DataFrame.union, frames).select("source", "line", _rendered())
-            if len(frames) > 1:
-                rows = rows.repartition(1).sortWithinPartitions(
-                    F.array_position(source_names(survey), F.col("source")), "line"
-                )
+            tasks = plan(survey, spark.sparkContext.defaultParallelism)
+            rows = for_each(spark, tasks, partial(_rendered, options), _ROWS)
+            if len({task.format for task in tasks}) > 1:
+                rows = rows.repartition(1).sortWithinPartitions("file", "line")
             with (scratch / "rows").open("wb") as file:
                 copy_text(rows.select("value").write.format("text"), file, scratch)
         for passed in survey.passed_over:
@@ -42,15 +41,17 @@ def run(
             _print(rendered, output, warn)
 
 
-def _rendered() -> Column:
+def _rendered(options: LogOptions, task: Task) -> Batches:
     """A request is a JSON object, a reject starts with `!`, and a skipped line is empty."""
-    fields = [iso_time(F.col(n)).alias(n) if n == "time" else n for n in REQUEST_FIELDS]
-    return (
-        F.when(F.col("skip"), "")
-        .when(F.col("reason").isNull(), F.to_json(F.struct(*fields), {"ignoreNullFields": "false"}))
-        .otherwise(F.format_string("!%s:%d: %s", "source", "line", "reason"))
-        .alias("value")
+    time = pl.col("time").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+    request = pl.struct(time if name == "time" else name for name in REQUEST.names)
+    value = pl.coalesce(
+        pl.when("skip").then(pl.lit("")),
+        pl.format("!{}:{}: {}", "source", "line", "reason"),
+        request.struct.json_encode(),
     )
+    for batch in parsed(task, options):
+        yield from as_table(batch.with_columns(value=value), _ROWS).to_batches()
 
 
 def _print(rendered: io.BufferedReader, output: BinaryIO, warn: Callable[[str], None]) -> None:

@@ -21,8 +21,6 @@ _JAVA_OPTIONS = (
     "-XX:-UsePerfData",
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:+UseTransparentHugePages",
-    # The code generated for parsing is one method, larger than the JIT would otherwise take on.
-    "-XX:-DontCompileHugeMethods",
     # Loading Spark's classes would otherwise set off several full collections.
     "-XX:MetaspaceSize=256m",
     # Spark's planner runs too briefly to repay the optimising compiler; code per row soon does.
@@ -45,22 +43,19 @@ _CONF = {
     "spark.sql.legacy.timeParserPolicy": "CORRECTED",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
-    # One writer for each outcome, where Spark would sort all lines by it.
-    "spark.sql.maxConcurrentOutputFileWriters": "16",
     "spark.sql.autoBroadcastJoinThreshold": "32m",
     "spark.sql.objectHashAggregate.sortBased.fallbackThreshold": "4096",
-    # These trace a join's keys back through every step of parsing, which takes exponential time.
-    "spark.sql.constraintPropagation.enabled": "false",
-    "spark.sql.optimizer.dynamicPartitionPruning.enabled": "false",
-    "spark.sql.optimizer.runtime.bloomFilter.enabled": "false",
     "spark.sql.ui.explainMode": "simple",
     "spark.sql.maxPlanStringLength": "10000",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.python.unix.domain.socket.enabled": "true",
     # A socket's path has at most 107 bytes, which TMPDIR may exceed.
     "spark.python.unix.domain.socket.dir": "/tmp",
-    # Under any lower limit, Spark adds up a batch's size again after each row.
-    "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
+    # Each batch costs Python some milliseconds, and several times its size in memory.
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "50000",
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(16 * 2**20),
+    # Spark runs a task on each core already.
+    "spark.executorEnv.POLARS_MAX_THREADS": "1",
     "spark.buffer.size": str(2**20),
     "spark.hadoop.parquet.block.size": str(32 * 2**20),
     # Minimums and maximums of text cost a tenth of cleaning, and only times are worth seeking by.

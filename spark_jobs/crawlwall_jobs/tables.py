@@ -16,11 +16,8 @@ def read_parquet(spark: SparkSession, schema: StructType | str, *folders: Path) 
     return spark.read.schema(schema).option("__globPaths__", "false").parquet(*map(_url, folders))
 
 
-def write_parquet(frame: DataFrame, folder: Path, *partition_by: str, packed: bool = True) -> None:
-    writer = frame.write.mode("overwrite").partitionBy(*partition_by)
-    if not packed:
-        writer.option("compression", "none").option("parquet.enable.dictionary", "false")
-    writer.parquet(_url(folder))
+def write_parquet(frame: DataFrame, folder: Path, *partition_by: str) -> None:
+    frame.write.mode("overwrite").partitionBy(*partition_by).parquet(_url(folder))
 
 
 def write_csv(frame: DataFrame, file: Path) -> None:

@@ -1,49 +1,23 @@
-from crawlwall.cleaning.clean import flag_duplicates
 from crawlwall.cleaning.profile import profile_sources, server_loads
 from crawlwall.logs.formats.combined import Combined
 from crawlwall.model.lines import Reason
 from crawlwall.model.quality import SourceProfile
 from crawlwall.rules.files import load_preset
-from tests.rows import COURSE, at, cleaned_frame, column, combined, dicts, message
+from tests.rows import COURSE, at, cleaned, cleaned_frame, combined, message
 
 
 def ingress(request_id, target="/"):
     return f"{combined(target)} 89 0.001 [web-80] [] 10.0.0.5:80 59 0.0 200 {request_id}"
 
 
-def test_a_flood_cannot_hide_under_one_id(spark):
-    frame = cleaned_frame(spark, [ingress("a" * 32)] * 50, layout=Combined("ingress-nginx"))
-
-    assert set(column(dicts(flag_duplicates(frame)), "outcome")) == {"kept"}
-
-
-def test_a_host_or_an_id_that_a_visitor_chose_is_masked_too(spark):
+def test_a_host_or_an_id_that_a_visitor_chose_is_masked_too():
     line = f"13800138000.example {ingress('jo.doe@mail.example')}"
 
-    [row] = dicts(cleaned_frame(spark, [line], layout=Combined("ingress-nginx", True)))
+    [row] = cleaned([line], layout=Combined("ingress-nginx", True))
 
     assert row["site"] == row["host"]
     assert row["site"].endswith("~.example")
     assert row["request_id"].startswith("~")
-
-
-def test_only_the_same_request_under_the_same_id_is_a_duplicate(spark):
-    lines = [
-        ingress("a" * 32),
-        ingress("a" * 32),
-        ingress("a" * 32, "/b"),
-        ingress("b" * 32),
-        ingress("-"),
-        ingress("-"),
-    ]
-
-    rows = dicts(
-        flag_duplicates(cleaned_frame(spark, lines, layout=Combined("ingress-nginx"))).orderBy(
-            "line"
-        )
-    )
-
-    assert column(rows, "outcome") == ["kept", "duplicate"] + ["kept"] * 4
 
 
 def test_the_profile_counts_what_was_stored_and_notices_what_is_wrong_with_it(spark):

@@ -4,13 +4,13 @@ from crawlwall.model.rule_set import RuleSet
 from tests.rows import COURSE, cleaned, column, message
 
 
-def extracted(spark, lines, *extractors):
+def extracted(lines, *extractors):
     named = [{"name": f"e{n}", "into": "x", **extractor} for n, extractor in enumerate(extractors)]
-    rows = cleaned(spark, lines, RuleSet(extractors=named), COURSE)
+    rows = cleaned(lines, RuleSet(extractors=named), COURSE)
     return [fields.get("x") for fields in column(rows, "fields")]
 
 
-def test_values_come_from_queries_forms_and_json(spark):
+def test_values_come_from_queries_forms_and_json():
     cases = {
         message("/a?nq=0&q=%E4%B8%AD+b%2B&q=2"): "中 b+",
         message("/a?q=100%"): "100%",
@@ -25,7 +25,6 @@ def test_values_come_from_queries_forms_and_json(spark):
     }
 
     assert extracted(
-        spark,
         list(cases),
         {"source": "query", "parameter": "q", "path": "/a"},
         {"source": "referer", "parameter": "r"},
@@ -35,7 +34,7 @@ def test_values_come_from_queries_forms_and_json(spark):
     ) == list(cases.values())
 
 
-def test_xml_is_read_without_entities_and_never_fails(spark, tmp_path):
+def test_xml_is_read_without_entities_and_never_fails(tmp_path):
     private = tmp_path / "private"
     private.write_text("PRIVATE")
     uses_e = "<q><leg><to>&e;</to></leg></q>"
@@ -52,19 +51,16 @@ def test_xml_is_read_without_entities_and_never_fails(spark, tmp_path):
     }
 
     assert extracted(
-        spark,
         [message(body=body) for body in cases],
         {"source": "body", "xml_path": "/q/leg/to"},
         {"source": "body", "xml_path": "/q/leg/@code"},
     ) == list(cases.values())
 
 
-def test_a_request_without_the_cookie_has_no_session(spark):
+def test_a_request_without_the_cookie_has_no_session():
     jars = ["sid=A", 'x=1; sid="A"; y=2', "xsid=B; sid=A", "sid=B", "xsid=A", "sid=", ""]
 
-    rows = cleaned(
-        spark, [message(cookie=jar) for jar in jars], RuleSet(session_cookies=["sid"]), COURSE
-    )
+    rows = cleaned([message(cookie=jar) for jar in jars], RuleSet(session_cookies=["sid"]), COURSE)
 
     first, *same, other = column(rows, "session")[:4]
     assert same == [first, first]

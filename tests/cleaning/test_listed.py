@@ -13,7 +13,7 @@ def exemptions(*entries, **more):
     return RuleSet(exemptions=named, **more)
 
 
-def test_listed_ranges_hold_exactly_their_addresses_even_when_they_overlap(spark):
+def test_listed_ranges_hold_exactly_their_addresses_even_when_they_overlap():
     rng = random.Random(2)
 
     def some_range():
@@ -32,7 +32,7 @@ def test_listed_ranges_hold_exactly_their_addresses_even_when_they_overlap(spark
         known_offenders=[{"name": "known", "ranges": list(map(str, known))}],
     )
 
-    rows = cleaned(spark, [combined(client=address) for address in addresses], rules)
+    rows = cleaned([combined(client=address) for address in addresses], rules)
 
     assert [row["shield"] == "exempt" for row in rows] == [
         any(a in r for r in exempt) for a in addresses
@@ -40,7 +40,7 @@ def test_listed_ranges_hold_exactly_their_addresses_even_when_they_overlap(spark
     assert column(rows, "known_offender") == [any(a in r for r in known) for a in addresses]
 
 
-def test_an_exemption_ends_at_its_expiry_and_keeps_to_its_sites(spark):
+def test_an_exemption_ends_at_its_expiry_and_keeps_to_its_sites():
     rules = exemptions(
         {"ranges": [CLIENT], "expires": at(10)},
         {"path": "/pay/callback", "sites": ["shop"]},
@@ -59,10 +59,10 @@ def test_an_exemption_ends_at_its_expiry_and_keeps_to_its_sites(spark):
         "shop.example " + combined(client="192.0.2.1"): None,
     }
 
-    assert column(cleaned(spark, list(cases), rules), "shield") == list(cases.values())
+    assert column(cleaned(list(cases), rules), "shield") == list(cases.values())
 
 
-def test_a_partners_header_exempts_only_with_its_secret_which_is_not_stored(spark):
+def test_a_partners_header_exempts_only_with_its_secret_which_is_not_stored():
     digest = hashlib.sha256(b"open sesame").hexdigest()
     rules = exemptions({"header": "X-Partner-Key", "secret_sha256": digest})
     event = {
@@ -75,7 +75,7 @@ def test_a_partners_header_exempts_only_with_its_secret_which_is_not_stored(spar
         json.dumps(event | {"http_x_partner_key": sent}) for sent in ("open sesame", digest, "")
     ]
 
-    rows = cleaned(spark, lines, rules, json_lines.recognise(lines, None)[0])
+    rows = cleaned(lines, rules, json_lines.recognise(lines, None)[0])
 
     assert column(rows, "shield") == ["exempt", None, None]
     assert "sesame" not in str(rows)

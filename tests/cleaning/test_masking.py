@@ -3,17 +3,16 @@ import json
 import re
 from urllib.parse import quote
 
-import pyarrow as pa
+import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyspark.sql import functions as F
 
+from crawlwall.cleaning.masking import masked, masked_text
 from crawlwall.cleaning.personal_data import (
     PLAINLY_UNMASKED,
     RARER_ENDINGS,
     SECRET_WORDS,
-    finder,
-    ordinary,
 )
 from crawlwall.logs.formats.events import Events
 from crawlwall.model.rule_set import RuleSet
@@ -28,12 +27,12 @@ def token(value, key=KEY):
     return f"~{digest.translate(str.maketrans('0123456789', 'ghijklmnop'))}~"
 
 
-def targets(spark, cases, **options):
-    rows = cleaned(spark, [combined(target) for target in cases], **options)
+def targets(cases, **options):
+    rows = cleaned([combined(target) for target in cases], **options)
     return dict(zip(cases, column(rows, "target"), strict=True))
 
 
-def test_personal_data_becomes_the_same_keyed_hash_however_it_is_written(spark):
+def test_personal_data_becomes_the_same_keyed_hash_however_it_is_written():
     phone, email, secret = token(PHONE), token(EMAIL), token("s3 cret&")
     cases = {
         f"/?a={PHONE}&b={NEW_PHONE}&c={PHONE}": f"/?a={phone}&b={token(NEW_PHONE)}&c={phone}",
@@ -66,10 +65,10 @@ def test_personal_data_becomes_the_same_keyed_hash_however_it_is_written(spark):
         f"/?password={PHONE}": f"/?password={phone}",
     }
 
-    assert targets(spark, cases) == cases
+    assert targets(cases) == cases
 
 
-def test_a_plain_log_loses_the_parameters_that_the_collector_would_have_hashed(spark):
+def test_a_plain_log_loses_the_parameters_that_the_collector_would_have_hashed():
     long, web_token = "SplxlOBeZQQYbYS6", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln"
     values = {
         **dict.fromkeys(("code", "KEY", "ticket", "app_key"), long),
@@ -84,10 +83,10 @@ def test_a_plain_log_loses_the_parameters_that_the_collector_would_have_hashed(s
         for shape in shapes
     }
 
-    assert targets(spark, cases) == cases
+    assert targets(cases) == cases
 
 
-def test_what_only_looks_like_it_is_untouched(spark):
+def test_what_only_looks_like_it_is_untouched():
     harmless = [
         "/?t=1738133507074",
         "/?t=1738133507",
@@ -104,23 +103,16 @@ def test_what_only_looks_like_it_is_untouched(spark):
         "/%41%E4%B8%AD?d=2026-06-01",
     ]
 
-    assert targets(spark, harmless) == {target: target for target in harmless}
+    assert targets(harmless) == {target: target for target in harmless}
 
 
-def test_the_hash_depends_on_the_key_which_no_plan_shows(spark, capsys):
+def test_the_hash_depends_on_the_key():
     key = b"another-key-" * 8
-    frame = cleaned_frame(spark, [combined(f"/{PHONE}")], key=key)
 
-    assert column(dicts(frame), "target") == [f"/{token(PHONE, key)}"]
-    for mode in ("extended", "formatted", "codegen"):
-        frame.explain(mode)
-    plans = capsys.readouterr().out
-    assert "_inner_pad" in plans
-    assert "another-key" not in plans
-    assert not re.search("0x[0-9A-Fa-f]{32}", plans)
+    assert targets([f"/{PHONE}"], key=key) == {f"/{PHONE}": f"/{token(PHONE, key)}"}
 
 
-def test_no_stored_column_holds_it_in_the_quarantine_either(spark):
+def test_no_stored_column_holds_it_in_the_quarantine_either():
     rules = RuleSet(
         session_cookies=["sid"],
         user_cookies=["uid"],
@@ -142,7 +134,7 @@ def test_no_stored_column_holds_it_in_the_quarantine_either(spark):
         f'broken {{"password": "hunter2", "id": "{ID18}"}} <pwd>hunter2</pwd>',
     ]
 
-    kept, shifted, broken = rows = cleaned(spark, lines, rules, COURSE)
+    kept, shifted, broken = rows = cleaned(lines, rules, COURSE)
 
     assert not re.search(f"{PHONE[1:]}|{ID18}|jo.doe|hunter2|SESSION42", str(rows))
     assert kept["user"] == kept["fields"]["contact"] == token(PHONE)
@@ -151,7 +143,7 @@ def test_no_stored_column_holds_it_in_the_quarantine_either(spark):
     assert broken["text"].startswith("broken ")
 
 
-def test_a_quarantined_line_keeps_no_login(spark):
+def test_a_quarantined_line_keeps_no_login():
     secret, other = token("hunter2"), token("b2s==")
     shapes = [
         '{"Authorization":["SECRET"],"X-Api-Key": [ "SECRET" ],"Cookie":["SECRET"]}',
@@ -170,7 +162,7 @@ def test_a_quarantined_line_keeps_no_login(spark):
     }
     cases['{"passcode": 123456,"n":1}'] = f'{{"passcode": {token("123456")},"n":1}}'
 
-    assert column(cleaned(spark, list(cases)), "text") == list(cases.values())
+    assert column(cleaned(list(cases)), "text") == list(cases.values())
 
 
 PIECES = [
@@ -214,34 +206,26 @@ def test_no_visitor_can_write_what_the_gate_takes_for_unmasked(spark, random):
     texts = ["".join(random.choices(PIECES, k=random.randint(1, 9))) for _ in range(3000)]
     lines = [message(f"/{text}", agent=text) for text in texts]
 
-    marked = cleaned_frame(spark, lines, layout=COURSE).localCheckpoint()
-    unmarked = cleaned(spark, lines, layout=COURSE, mark_plain=False)
+    cleaned = cleaned_frame(spark, lines, layout=COURSE)
 
     stored = F.concat_ws(" ", "target", "path", "user_agent")
-    assert dicts(marked.where(stored.rlike(PLAINLY_UNMASKED))) == []
-    assert dicts(marked.orderBy("line")) == unmarked
+    assert dicts(cleaned.where(stored.rlike(PLAINLY_UNMASKED))) == []
 
 
-@settings(max_examples=1)
+@settings(max_examples=2)
 @given(st.randoms(use_true_random=True))
-def test_the_quick_screen_passes_browsers_and_nothing_that_the_full_search_would_mask(
-    spark, random
-):
-    pieces = [*PIECES, *["0", "138", "0013", "8000", " ", '"', "\\u0040", "://"] * 3]
-    spaced = [f"{start}138{s}0013{s}8000" for s in " +-" for start in ("", "0", "1 1 1 1 1 ")]
+def test_the_quick_screen_passes_nothing_that_the_full_search_would_mask(random):
+    marks = ["0", "138", "0013", "8000", " ", '"', "\\u0040", "://", "%3D", "%5D", "]", "%3E"]
+    names = ["PIN", "code", "Uid", "_confirm", "otp", "eyJ12345678.a.", "%0D%0A" * 2, "a" * 16]
+    pieces = [*PIECES, *marks * 2, *names]
     texts = ["".join(random.choices(pieces, k=random.randint(1, 7))) for _ in range(20_000)]
-    agent = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
-    frame = spark.createDataFrame(pa.table({"text": [agent, *spaced, *texts]}))
 
-    text = F.col("text")
-    passed = frame.where(text.rlike(ordinary())).withColumn("found", text.rlike(finder(())[0]))
-
-    rows = dicts(passed)
-    assert rows[0]["text"] == agent
-    assert [row["text"] for row in rows if row["found"]] == []
+    for cookies in (("uid",), None):
+        searched = [masked_text(text, KEY, cookies) for text in texts]
+        assert masked(pl.Series(texts), KEY, cookies).to_list() == searched != texts
 
 
-def test_long_hostile_text_is_masked_without_overflowing(spark):
+def test_long_hostile_text_is_masked_without_overflowing():
     size = 100_000
     fillers = (
         "a",
@@ -266,12 +250,12 @@ def test_long_hostile_text_is_masked_without_overflowing(spark):
     )
     agents = [f"{filler * (size // len(filler))} {PHONE}" for filler in fillers]
 
-    rows = cleaned(spark, [message(agent=agent) for agent in agents], layout=COURSE)
+    rows = cleaned([message(agent=agent) for agent in agents], layout=COURSE)
 
     assert not any(PHONE in agent for agent in column(rows, "user_agent"))
 
 
-def test_browser_headers_lose_contacts_and_are_not_searched_for_named_secrets(spark):
+def test_browser_headers_lose_contacts_and_are_not_searched_for_named_secrets():
     cases = {
         f"+86{PHONE}": f"+86{token(PHONE)}",
         "138 0013 8000": token(PHONE),
@@ -281,6 +265,6 @@ def test_browser_headers_lose_contacts_and_are_not_searched_for_named_secrets(sp
         quote(EMAIL): token(EMAIL),
         "token=abc": "token=abc",
     }
-    rows = cleaned(spark, [event(headers={"accept": sent}) for sent in cases], layout=Events())
+    rows = cleaned([event(headers={"accept": sent}) for sent in cases], layout=Events())
     stored = [json.loads(headers)["accept"] for headers in column(rows, "browser_headers")]
     assert stored == list(cases.values())

@@ -1,11 +1,11 @@
 import random
 import re
 
-from pyspark.sql import functions as F
+import polars as pl
 
 from crawlwall.cleaning.matching import any_match, tags
 from crawlwall.model.rule_set import Match, RuleSet, Tag
-from tests.rows import cleaned, column, combined, dicts
+from tests.rows import cleaned, column, combined
 
 ATOMS = [
     "a",
@@ -31,7 +31,7 @@ ATOMS = [
 ]
 
 
-def test_many_patterns_together_match_what_each_does_alone(spark):
+def test_many_patterns_together_match_what_each_does_alone():
     rng = random.Random(11)
 
     def pattern():
@@ -44,12 +44,10 @@ def test_many_patterns_together_match_what_each_does_alone(spark):
         for n, text in enumerate(patterns)
     ]
     paths = ["".join(rng.choices("aabb/.(|1A\n", k=rng.randint(0, 5))) for _ in range(3000)]
-    frame = spark.createDataFrame([(path,) for path in paths], "path string")
+    frame = pl.DataFrame({"path": paths})
     filters = [Match.model_construct(name=rule.name, pattern=rule.pattern) for rule in rules[:40]]
 
-    rows = dicts(
-        frame.select(F.col("path"), any_match(filters).alias("any"), tags(rules).alias("tags"))
-    )
+    rows = frame.with_columns(any=any_match(frame, filters), tags=tags(frame, rules)).to_dicts()
 
     for row in rows:
         matching = [rule for rule in rules if re.fullmatch(rule.pattern, row["path"], re.DOTALL)]
@@ -58,7 +56,7 @@ def test_many_patterns_together_match_what_each_does_alone(spark):
     assert 0 < sum(column(rows, "any")) < len(rows)
 
 
-def test_every_spelling_of_a_page_is_that_page(spark):
+def test_every_spelling_of_a_page_is_that_page():
     spellings = [
         "/search",
         "//search",
@@ -83,14 +81,14 @@ def test_every_spelling_of_a_page_is_that_page(spark):
         critical_pages=[{"name": "search", "field": "target", "pattern": r"/search(\?.*)?"}],
     )
 
-    rows = cleaned(spark, [combined(target) for target in [*spellings, *others]], rules)
+    rows = cleaned([combined(target) for target in [*spellings, *others]], rules)
 
     assert set(column(rows, "outcome")) == {"kept"}
     assert column(rows, "path") == ["/search"] * len(spellings) + list(others.values())
     assert column(rows, "critical") == [True] * len(spellings) + [False] * len(others)
 
 
-def test_a_filter_matches_the_whole_of_the_field_it_names(spark):
+def test_a_filter_matches_the_whole_of_the_field_it_names():
     rules = RuleSet(
         filters=[
             {"name": "line", "field": "request", "pattern": r"HEAD /a\?b HTTP/1\.1"},
@@ -105,4 +103,4 @@ def test_a_filter_matches_the_whole_of_the_field_it_names(spark):
         combined("/a?b"),
     ]
 
-    assert column(cleaned(spark, lines, rules), "outcome") == ["filtered"] * 2 + ["kept"] * 2
+    assert column(cleaned(lines, rules), "outcome") == ["filtered"] * 2 + ["kept"] * 2

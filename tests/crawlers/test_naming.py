@@ -1,16 +1,16 @@
 import gzip
 import re
 
-import pyarrow as pa
+import polars as pl
 import pytest
 from crawleruseragents import CRAWLER_USER_AGENTS_DATA
 
 from crawlwall.crawlers.agents import LONGEST_READ
-from crawlwall.crawlers.naming import with_crawler
+from crawlwall.crawlers.naming import crawlers
 from crawlwall.model.crawler_list import by_word
 from crawlwall.model.crawlers import RangeList
 from crawlwall.model.rule_set import RuleSet
-from tests.rows import CLIENT, column, dicts
+from tests.rows import CLIENT, column
 
 WEBKIT = "AppleWebKit/537.36 (KHTML, like Gecko)"
 CHROME = f"{WEBKIT} Chrome/120.0.0.0 Mobile Safari/537.36"
@@ -57,15 +57,15 @@ PEOPLE = [
 ]
 
 
-def named(spark, requests, rules=None):
+def named(requests, rules=None):
     """Each request is an agent, or an agent with its client's key and shield."""
     rows = [each if isinstance(each, tuple) else (each, CLIENT, None) for each in requests]
-    columns = [pa.array(values, pa.string()) for values in zip(*rows, strict=True)]
-    table = pa.table(columns, names=["user_agent", "client_key", "shield"])
-    return dicts(with_crawler(spark.createDataFrame(table).localCheckpoint(), rules or RuleSet()))
+    schema = dict.fromkeys(("user_agent", "client_key", "shield"), pl.String)
+    batch = pl.DataFrame(rows, schema, orient="row")
+    return batch.hstack(crawlers(batch, rules or RuleSet())).to_dicts()
 
 
-def test_a_crawler_has_a_name_an_operator_and_a_category(spark):
+def test_a_crawler_has_a_name_an_operator_and_a_category():
     expected = {
         GPTBOT: ("GPTBot", "openai.com", "ai", False),
         AHREFS: ("AhrefsBot", "ahrefs.com", "seo", False),
@@ -95,30 +95,28 @@ def test_a_crawler_has_a_name_an_operator_and_a_category(spark):
     }
     fields = ("crawler", "crawler_operator", "crawler_category", "welcome")
 
-    rows = named(spark, expected)
+    rows = named(expected)
 
     assert {row["user_agent"]: tuple(row[name] for name in fields) for row in rows} == expected
 
 
-def test_phones_and_apps_that_share_a_word_with_a_crawler_are_not_named(spark):
-    rows = named(spark, PEOPLE)
+def test_phones_and_apps_that_share_a_word_with_a_crawler_are_not_named():
+    rows = named(PEOPLE)
 
     assert [row["user_agent"] for row in rows if row["crawler"]] == []
     assert {(row["welcome"], row["impostor"]) for row in rows} == {(False, False)}
 
 
-def test_every_word_names_its_crawler_and_most_of_the_lists_examples_are_found(spark):
+def test_every_word_names_its_crawler_and_most_of_the_lists_examples_are_found():
     examples = [agent for entry in CRAWLER_USER_AGENTS_DATA for agent in entry["instances"]]
 
-    names = column(
-        named(spark, [*(f"x/1 ({w}; +http://x)" for w in by_word()), *examples]), "crawler"
-    )
+    names = column(named([*(f"x/1 ({w}; +http://x)" for w in by_word()), *examples]), "crawler")
 
     assert names[: len(by_word())] == [crawler.name for crawler in by_word().values()]
     assert names.count(None) < 0.05 * len(examples)
 
 
-def test_a_search_engines_name_is_a_lie_only_far_from_its_ranges(spark):
+def test_a_search_engines_name_is_a_lie_only_far_from_its_ranges():
     refreshed = RuleSet(crawler_ranges=[RangeList(name="bingbot", ranges=["198.18.1.0/24"])])
     senders = {
         ("66.249.66.1", "search_engine"): False,
@@ -131,7 +129,7 @@ def test_a_search_engines_name_is_a_lie_only_far_from_its_ranges(spark):
         ("2001:db8::/64", None): True,
     }
 
-    rows = named(spark, [(GOOGLEBOT, *sender) for sender in senders], refreshed)
+    rows = named([(GOOGLEBOT, *sender) for sender in senders], refreshed)
 
     assert column(rows, "impostor") == list(senders.values())
     assert all(row["welcome"] != row["impostor"] for row in rows)
@@ -151,21 +149,21 @@ def test_a_search_engines_name_is_a_lie_only_far_from_its_ranges(spark):
         ({"search": "block", "impostor": "throttle"}, ["judge", "judge", "block", "block"]),
     ],
 )
-def test_a_name_overrules_its_category_and_an_impostor_gets_the_harsher(spark, section, treatments):
-    rows = named(spark, [GPTBOT, AHREFS, YANDEX, GOOGLEBOT], RuleSet(crawlers=section))
+def test_a_name_overrules_its_category_and_an_impostor_gets_the_harsher(section, treatments):
+    rows = named([GPTBOT, AHREFS, YANDEX, GOOGLEBOT], RuleSet(crawlers=section))
 
     assert column(rows, "crawler_treatment") == treatments
 
 
-def test_only_the_start_of_a_hostile_agent_is_read(spark):
+def test_only_the_start_of_a_hostile_agent_is_read():
     fillings = ("S ", "(", "a", "compatible;", "\n\t\f", "Spider ", "\U0001f600", " Chrome/1")
     agents = [f"{IPHONE}{filling * 60_000} GPTBot" for filling in fillings]
     just_inside = "GPTBot".rjust(LONGEST_READ)
 
-    assert column(named(spark, [*agents, just_inside]), "crawler") == [*[None] * 8, "GPTBot"]
+    assert column(named([*agents, just_inside]), "crawler") == [*[None] * 8, "GPTBot"]
 
 
-def test_no_browser_of_the_real_logs_is_named(spark, public_data):
+def test_no_browser_of_the_real_logs_is_named(public_data):
     agents = set()
     for path in (public_data / "logs").glob("*.gz"):
         with gzip.open(path, "rt", errors="replace") as log:
@@ -173,7 +171,7 @@ def test_no_browser_of_the_real_logs_is_named(spark, public_data):
     machine = "(?i)bot|spider|crawl|http|@|preview|proxy|headless|phantom|nutch|google|lighthouse"
     browser = r"Mozilla/.*(Chrome|Safari|Firefox|MSIE|Opera|Trident)"
 
-    rows = named(spark, [a for a in agents if re.match(browser, a) and not re.search(machine, a)])
+    rows = named([a for a in agents if re.match(browser, a) and not re.search(machine, a)])
 
     assert len(rows) > 4000
     assert {row["crawler"] for row in rows} <= {None, "ips-agent"}

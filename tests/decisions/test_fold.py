@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from crawlwall.decisions.fold import decide
-from crawlwall.detection.evidence import observe
+from crawlwall.detection.observing import observe
 from crawlwall.detection.score import score
 from crawlwall.model.rule_set import RuleSet
 from tests.rows import asset, at, column, dicts, request, requests_frame, with_verdict

@@ -1,7 +1,7 @@
 import pytest
 
 from crawlwall.detection.baselines import PERIOD_MS, learned
-from crawlwall.detection.evidence import observe
+from crawlwall.detection.observing import observe
 from crawlwall.detection.tallies import tallies
 from crawlwall.model.rule_set import RuleSet
 from tests.detection.reference import FIREFOX

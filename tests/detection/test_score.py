@@ -1,7 +1,7 @@
 from hypothesis import given
 
 from crawlwall.decisions.fold import decide
-from crawlwall.detection.evidence import observe
+from crawlwall.detection.observing import observe
 from crawlwall.detection.score import score
 from crawlwall.model.rule_set import RuleSet
 from tests.detection import reference, strategies

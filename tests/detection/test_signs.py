@@ -1,8 +1,10 @@
 import json
 
+import polars as pl
+
 from crawlwall.detection import signs
 from tests.detection.reference import FIREFOX
-from tests.rows import request, requests_frame
+from tests.rows import request, requests_table
 
 CHROME = (
     "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) "
@@ -14,9 +16,9 @@ SAFARI = (
 )
 
 
-def check(spark, sign, yes, no):
+def check(sign, yes, no):
     cases = [request(line=n, **values) for n, values in enumerate(yes + no)]
-    shown = requests_frame(spark, cases).orderBy("line").select(sign).collect()
+    shown = pl.DataFrame(requests_table(cases)).select(sign).rows()
     assert [case for case, (holds,) in zip(yes + no, shown, strict=True) if holds] == yes
     assert None not in {holds for (holds,) in shown}
 
@@ -26,7 +28,7 @@ def sent(agent, **headers):
     return {"user_agent": agent, "browser_headers": json.dumps(named, separators=(",", ":"))}
 
 
-def test_what_is_a_page(spark):
+def test_what_is_a_page():
     yes = [
         *({"path": path} for path in ("/", "/rapid/7", "/feedback", "/covers-of-1999")),
         {"target": "/item/7?_rsc=1a2b", "direct": True},
@@ -50,10 +52,10 @@ def test_what_is_a_page(spark):
         {"response_type": "application/json"},
         sent(CHROME, sec_purpose="prefetch"),
     ]
-    check(spark, signs.looks_like_a_page(), yes, no)
+    check(signs.looks_like_a_page(), yes, no)
 
 
-def test_a_program_that_no_list_knows_is_not_taken_for_a_browser(spark):
+def test_a_program_that_no_list_knows_is_not_taken_for_a_browser():
     old = "Mozilla/4.0 (compatible; MSIE 8.0; Windows NT 6.1)"
     programs = (
         "Mozilla/5.0 (compatible; UptimeCheck/3.1)",
@@ -63,10 +65,10 @@ def test_a_program_that_no_list_knows_is_not_taken_for_a_browser(spark):
     )
     yes = [{"user_agent": agent} for agent in (CHROME, SAFARI, FIREFOX, old, "Mozilla/5.0")]
     no = [*({"user_agent": agent} for agent in programs), {"user_agent": None}]
-    check(spark, signs.claims_a_browser(), yes, no)
+    check(signs.claims_a_browser(), yes, no)
 
 
-def test_requests_that_another_site_may_have_caused(spark):
+def test_requests_that_another_site_may_have_caused():
     foreign, own = {"referer": "https://evil.example/"}, {"referer": "https://shop.example/login"}
     host = {"host": "shop.example"}
     yes = [
@@ -81,10 +83,10 @@ def test_requests_that_another_site_may_have_caused(spark):
         host | {"referer": "https://shop.example/"},
         host | {"referer": "https://www.shop.example/"} | sent("", sec_fetch_site="same-site"),
     ]
-    check(spark, signs.may_be_cross_site(), yes, no)
+    check(signs.may_be_cross_site(), yes, no)
 
 
-def test_browsers_that_cannot_exist(spark):
+def test_browsers_that_cannot_exist():
     odd = (
         "Mozilla/5.0",
         "Mozilla/5.0 (Windows NT 10.0) Chrome/120.0",
@@ -100,10 +102,10 @@ def test_browsers_that_cannot_exist(spark):
         {"user_agent": CHROME, "method": "HEAD", "direct": True},
     ]
     no = [*({"user_agent": agent} for agent in real), {"user_agent": CHROME, "method": "HEAD"}]
-    check(spark, signs.is_impossible(), yes, no)
+    check(signs.is_impossible(), yes, no)
 
 
-def test_headers_that_do_not_fit_the_browser(spark):
+def test_headers_that_do_not_fit_the_browser():
     plain = {"accept_language": "en"}
     secure = plain | {"scheme": "https", "sec_fetch_mode": "navigate"}
     yes = [
@@ -121,10 +123,10 @@ def test_headers_that_do_not_fit_the_browser(spark):
         sent(CHROME, upgrade="websocket", scheme="https"),
         sent(SAFARI, **plain, scheme="https"),
     ]
-    check(spark, signs.is_inconsistent(), yes, no)
+    check(signs.is_inconsistent(), yes, no)
 
 
-def test_a_trap_counts_unless_another_page_caused_the_request(spark):
+def test_a_trap_counts_unless_another_page_caused_the_request():
     own = {"trap": True, "host": "shop.example", "referer": "https://shop.example:8443/list"}
     yes = [own, own | sent(CHROME, sec_fetch_dest="document"), {"trap": True, "direct": True}]
     no = [
@@ -135,4 +137,4 @@ def test_a_trap_counts_unless_another_page_caused_the_request(spark):
         own | sent(CHROME, sec_purpose="prefetch"),
         {"trap": True, "direct": True} | sent(CHROME, sec_fetch_site="cross-site"),
     ]
-    check(spark, signs.is_trapped(), yes, no)
+    check(signs.is_trapped(), yes, no)

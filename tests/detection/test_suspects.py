@@ -1,7 +1,8 @@
 from collections import Counter
 
-from crawlwall.detection.evidence import with_evidence
+from crawlwall.detection.keys import key_of
 from crawlwall.detection.suspects import Thinning
+from crawlwall.model.policies import Scope
 from crawlwall.model.rule_set import RuleSet
 from tests.rows import CLIENT, asset, request, requests_frame
 
@@ -11,7 +12,9 @@ def test_huge_clients_and_blocks_are_thinned_and_nobody_loses_all_assets(spark):
     traffic = [kind(client_key=client) for client in crowd for kind in (request, asset)]
     traffic += [request()] * 2000 + [asset()] * 3
     traffic += [request(client_key="192.0.2.1")] * 100 + [asset(client_key="192.0.2.1")] * 2000
-    frame = with_evidence(requests_frame(spark, traffic), RuleSet())
+    frame = requests_frame(spark, traffic).withColumn(
+        "network_key", key_of(Scope.NETWORK, RuleSet())
+    )
 
     rows = Thinning.to(200, frame).applied(frame).select("client_key", "filtered").collect()
 

@@ -42,7 +42,7 @@ def sent(nginx, place, case):
 
 
 @pytest.mark.parametrize("collect", [True, False], ids=["events", "access log"])
-def test_nginx_refuses_each_case_under_the_key_that_spark_found(spark, redis, start, collect):
+def test_nginx_refuses_each_case_under_the_key_that_spark_found(redis, start, collect):
     cases = [case for case in CASES if collect or "host" not in case]
     redis.rebuild()
     nginx = start(redis, collect=collect, server="access_log access.log;")
@@ -54,7 +54,7 @@ def test_nginx_refuses_each_case_under_the_key_that_spark_found(spark, redis, st
     else:
         logged = (nginx.folder / "access.log").read_text().splitlines()
         lines, layout = [line for line in logged if line.startswith("198.")], None
-    keys = column(cleaned(spark, lines, RULES, layout), "group_key")
+    keys = column(cleaned(lines, RULES, layout), "group_key")
     assert [key and key.partition("/")[2] for key in keys] == [case["section"] for case in cases]
     assert all(case.get("key", key) == key for case, key in zip(cases, keys, strict=True))
 

@@ -1,4 +1,4 @@
-"""Spark and nginx, held to one file of cases.
+"""Cleaning and nginx, held to one file of cases.
 
 A `client_key` of null is a proxy that named nobody. A `path` of null is a target that servers read
 in different ways, which neither may exempt.
@@ -7,33 +7,32 @@ in different ways, which neither may exempt.
 import json
 from pathlib import Path
 
-from pyspark.sql import functions as F
+import polars as pl
 
-from crawlwall.cleaning.paths import has_one_path, with_path
+from crawlwall.cleaning.paths import has_one_path, path_of
 from crawlwall.logs.addresses import network_key
-from crawlwall.logs.client import with_client
+from crawlwall.logs.client import clients
 from tests.edge.redis_server import value
 
 VECTORS = json.loads(Path(__file__).with_name("vectors.json").read_text("utf-8"))
 CLIENTS, PATHS, PROXIES = VECTORS["clients"], VECTORS["paths"], VECTORS["trusted_proxies"]
 
 
-def test_spark_derives_the_keys(spark):
-    rows = [(case["peer"], case["forwarded"]) for case in CLIENTS]
-    frame = with_client(spark.createDataFrame(rows, "peer string, forwarded string"), PROXIES)
-    networks = F.array(*(network_key(F.col("client_key"), *each) for each in VECTORS["prefixes"]))
-    found = frame.localCheckpoint().select("client_key", networks, "shield").collect()
+def test_cleaning_derives_the_keys():
+    cases = pl.DataFrame(CLIENTS)
+    found = clients(cases["peer"], cases["forwarded"], PROXIES)
 
-    assert [(None, []) if shield else (key, blocks) for key, blocks, shield in found] == [
-        (case["client_key"], case["networks"]) for case in CLIENTS
-    ]
+    assert [
+        (None, []) if shield else (key, [network_key(key, *each) for each in VECTORS["prefixes"]])
+        for _, key, shield in found.rows()
+    ] == [(case["client_key"], case["networks"]) for case in CLIENTS]
 
 
-def test_spark_derives_the_paths(spark):
-    frame = with_path(spark.createDataFrame([(case["target"],) for case in PATHS], "target string"))
-    found = frame.select(F.when(has_one_path(), F.col("path"))).collect()
+def test_cleaning_derives_the_paths():
+    targets = pl.Series([case["target"] for case in PATHS])
+    found = zip(path_of(targets), has_one_path(targets), strict=True)
 
-    assert [path for (path,) in found] == [case["path"] for case in PATHS]
+    assert [path if one else None for path, one in found] == [case["path"] for case in PATHS]
 
 
 def test_nginx_derives_the_keys(redis, start):

@@ -4,7 +4,7 @@ from pyspark.sql import functions as F
 
 from crawlwall.lake.duplicates import HORIZON, rivals
 from crawlwall.lake.tables import REQUESTS
-from crawlwall.logs.columns import from_micros
+from crawlwall.model.durations import from_micros
 
 HOUR = 3600 * 10**6
 

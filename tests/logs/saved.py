@@ -5,16 +5,13 @@ import gzip
 import lzma
 import tempfile
 from collections import defaultdict
-from functools import reduce
 from pathlib import Path
 
+import polars as pl
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from crawlwall.logs.parse import parse
-from crawlwall.logs.reader import plan, read_lines
-from crawlwall.logs.spans import read_spans
+from crawlwall.logs.reader import plan
 from crawlwall.logs.survey import survey
 from crawlwall.model.scan import LogOptions
 from crawlwall.settings import Settings
@@ -59,8 +56,8 @@ def causes(found):
 
 def rows_of(found, parallelism=2):
     """What Spark's tasks would read, without Spark."""
-    tasks = [task for tasks in plan(found, parallelism).values() for task in tasks]
-    rows = [row for task in tasks for batch in read_spans(task) for row in batch.to_pylist()]
+    tasks = plan(found, parallelism)
+    rows = [row for task in tasks for batch in task.lines() for row in batch.to_dicts()]
     return sorted(rows, key=lambda row: (row["file"], row["line"]))
 
 
@@ -68,18 +65,14 @@ def texts(found, parallelism=2):
     return [row["text"] for row in rows_of(found, parallelism)]
 
 
-def parsed(spark, *surveys, **options):
+def parsed(*surveys, **options):
     """Rows by file name and in line order, with `time` as UTC text."""
-    frames = [
-        parse(lines, layout, **options)
-        for found in surveys
-        for layout, lines in read_lines(spark, found)
-    ]
-    exact = F.timestamp_micros(F.unix_micros("time"))
-    utc = F.convert_timezone(None, F.lit("UTC"), exact.cast("timestamp_ntz")).cast("string")
+    utc = pl.col("time").dt.to_string("%F %T%.6f").str.replace(r"\.?0+$", "")
     by_file = defaultdict(list)
-    for row in reduce(DataFrame.union, frames).withColumn("time", utc).toArrow().to_pylist():
-        by_file[Path(row["source"]).name].append(row)
+    for task in (task for found in surveys for task in plan(found, 2)):
+        for lines in task.lines():
+            for row in parse(lines, task.format, **options).with_columns(utc).to_dicts():
+                by_file[Path(row["source"]).name].append(row)
     return {name: sorted(rows, key=lambda row: row["line"]) for name, rows in by_file.items()}
 
 

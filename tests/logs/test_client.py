@@ -2,12 +2,10 @@ import random
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import pytest
-from pyspark.sql import functions as F
 
 from crawlwall.logs.addresses import network_key
-from crawlwall.logs.in_ranges import in_ranges, near_ranges
 from crawlwall.logs.known_ranges import proxy_ranges
-from tests.rows import CLIENT, column, combined, dicts, parsed, parsed_frame
+from tests.rows import CLIENT, column, combined, parsed
 
 
 def random_addresses(count):
@@ -18,11 +16,11 @@ def random_addresses(count):
     return [a for a in map(IPv6Address, sixes) if not a.ipv4_mapped] + list(fours)
 
 
-def clients(spark, peers, **options):
-    return parsed(spark, [combined(client=peer) for peer in peers], **options)
+def clients(peers, **options):
+    return parsed([combined(client=peer) for peer in peers], **options)
 
 
-def test_every_spelling_of_an_address_is_one_client(spark):
+def test_every_spelling_of_an_address_is_one_client():
     cases = {
         "::ffff:198.51.100.7": "198.51.100.7",
         "::FFFF:c633:6407": "198.51.100.7",
@@ -41,25 +39,22 @@ def test_every_spelling_of_an_address_is_one_client(spark):
     for address in random_addresses(400):
         cases |= dict.fromkeys((address.exploded.upper(), str(address)), str(address))
 
-    assert dict(zip(cases, column(clients(spark, cases), "client"), strict=True)) == cases
+    assert dict(zip(cases, column(clients(cases), "client"), strict=True)) == cases
 
 
 @pytest.mark.parametrize(("v4", "v6"), [(24, 48), (16, 32), (19, 21), (32, 64), (8, 61)])
-def test_keys_are_the_address_or_its_64_and_its_block(spark, v4, v6):
+def test_keys_are_the_address_or_its_64_and_its_block(v4, v6):
     addresses = random_addresses(200)
-    frame = parsed_frame(spark, [combined(client=address) for address in addresses])
 
-    rows = dicts(
-        frame.withColumn("block", network_key(F.col("client_key"), v4, v6)).orderBy("line")
-    )
+    rows = clients(addresses)
 
     for address, row in zip(addresses, rows, strict=True):
         own = str(address if address.version == 4 else ip_network((address, 64), strict=False))
         block = ip_network((address, v4 if address.version == 4 else v6), strict=False)
-        assert (row["client_key"], row["block"]) == (own, str(block))
+        assert (row["client_key"], network_key(row["client_key"], v4, v6)) == (own, str(block))
 
 
-def test_ranges_hold_exactly_their_addresses(spark):
+def test_ranges_hold_exactly_their_addresses():
     rng = random.Random(5)
     ranges = [
         ip_network((address, rng.randint(7, address.max_prefixlen)), strict=False)
@@ -68,19 +63,15 @@ def test_ranges_hold_exactly_their_addresses(spark):
     edges = [int(r[at]) + step for r in ranges for at in (0, -1) for step in (-1, 0, 1)]
     kinds = [type(r[0]) for r in ranges for _ in range(6)]
     addresses = [kind(n % 2 ** kind(0).max_prefixlen) for kind, n in zip(kinds, edges, strict=True)]
-    frame = parsed_frame(spark, [combined(client=address) for address in addresses])
-    cidrs, full = list(map(str, ranges)), F.col("address")
 
-    rows = dicts(
-        frame.withColumns({"in": in_ranges(full, cidrs), "near": near_ranges(full, cidrs)})
-    )
+    rows = clients(addresses, trusted_proxies=list(map(str, ranges)))
 
     for row in rows:
-        assert row["in"] == any(ip_address(row["client"]) in r for r in ranges), row["client"]
-        assert row["near"] >= row["in"]
+        inside = any(ip_address(row["client"]) in r for r in ranges)
+        assert row["shield"] in ("private", "cdn") or (row["shield"] == "proxy") == inside
 
 
-def test_some_addresses_are_never_decided_on(spark):
+def test_some_addresses_are_never_decided_on():
     cases = {
         "10.1.2.3": "private",
         "::ffff:192.168.0.1": "private",
@@ -95,12 +86,12 @@ def test_some_addresses_are_never_decided_on(spark):
         CLIENT: None,
     }
 
-    rows = clients(spark, cases, trusted_proxies=["198.51.100.0/24"])
+    rows = clients(cases, trusted_proxies=["198.51.100.0/24"])
 
     assert dict(zip(cases, column(rows, "shield"), strict=True)) == cases
 
 
-def test_a_forwarded_header_is_believed_only_from_trusted_proxies_and_from_the_right(spark):
+def test_a_forwarded_header_is_believed_only_from_trusted_proxies_and_from_the_right():
     victim = "198.51.100.1"
     cases = {
         (CLIENT, victim): CLIENT,
@@ -117,8 +108,8 @@ def test_a_forwarded_header_is_believed_only_from_trusted_proxies_and_from_the_r
     }
     lines = [f'{combined(client=peer)} "{chain}"' for peer, chain in cases]
 
-    trusting = parsed(spark, lines, trusted_proxies=proxy_ranges(["10.0.0.0/8", "cloudflare"]))
-    by_default = parsed(spark, lines)
+    trusting = parsed(lines, trusted_proxies=proxy_ranges(["10.0.0.0/8", "cloudflare"]))
+    by_default = parsed(lines)
 
     assert dict(zip(cases, column(trusting, "client"), strict=True)) == cases
     assert column(by_default, "client") == [CLIENT] + ["10.0.0.1"] * 10

@@ -11,17 +11,14 @@ TIME = "[02/Mar/2026:12:00:00 +0000]"
 REST = f'{TIME} "GET / HTTP/1.1" 200 5 "-" "Firefox"'
 
 
-def assert_read(spark, cases, **options):
-    for (line, expected), row in zip(
-        cases.items(), parsed(spark, list(cases), **options), strict=True
-    ):
+def assert_read(cases, **options):
+    for (line, expected), row in zip(cases.items(), parsed(list(cases), **options), strict=True):
         wanted = {"reason": None, **expected}
         assert {name: row[name] for name in wanted} == wanted, line
 
 
-def test_everyday_variations_are_read(spark):
+def test_everyday_variations_are_read():
     assert_read(
-        spark,
         {
             combined("/a?b=1", status=404, referer="http://r/"): {
                 "client": CLIENT,
@@ -63,7 +60,7 @@ def test_everyday_variations_are_read(spark):
     )
 
 
-def test_a_line_that_cannot_be_read_gets_its_reason(spark):
+def test_a_line_that_cannot_be_read_gets_its_reason():
     unrecognised, bad_time = {"reason": Reason.UNRECOGNISED}, {"reason": Reason.BAD_TIME}
     times = [
         "30/Feb/2026:12:00:00 +0000",
@@ -78,7 +75,6 @@ def test_a_line_that_cannot_be_read_gets_its_reason(spark):
         "31/Dec/9999:23:00:00 -0500",
     ]
     assert_read(
-        spark,
         {
             combined(): {},
             "hello": unrecognised,
@@ -93,13 +89,12 @@ def test_a_line_that_cannot_be_read_gets_its_reason(spark):
     )
 
 
-def test_blank_lines_are_skipped(spark):
-    assert column(parsed(spark, [combined(), "", " \t"]), "skip") == [False, True, True]
+def test_blank_lines_are_skipped():
+    assert column(parsed([combined(), "", " \t"]), "skip") == [False, True, True]
 
 
-def test_a_virtual_host_in_front_is_the_site_and_never_the_client(spark):
+def test_a_virtual_host_in_front_is_the_site_and_never_the_client():
     assert_read(
-        spark,
         {
             f"Shop.Example:443 {CLIENT} - - {REST}": {"site": "shop.example", "client": CLIENT},
             f"shop.example. {CLIENT} - - {REST}": {"site": "shop.example"},
@@ -114,9 +109,8 @@ def test_a_virtual_host_in_front_is_the_site_and_never_the_client(spark):
     )
 
 
-def test_a_forwarded_header_in_front_cannot_frame_another_address(spark):
+def test_a_forwarded_header_in_front_cannot_frame_another_address():
     assert_read(
-        spark,
         {
             f"198.51.100.1, {CLIENT} - - {REST}": {"client": CLIENT},
             f"198.51.100.1 - x, {CLIENT} - - {REST}": {"reason": Reason.SHIFTED},
@@ -124,7 +118,7 @@ def test_a_forwarded_header_in_front_cannot_frame_another_address(spark):
     )
 
 
-def test_nobody_is_framed_where_the_first_lines_do_not_show_the_layout(spark):
+def test_nobody_is_framed_where_the_first_lines_do_not_show_the_layout():
     victim, proxy = "198.51.100.1", "10.0.0.1"
     files = {
         f"{CLIENT} - - {REST}": f"{victim} - x, {CLIENT} - - {REST}",
@@ -135,7 +129,7 @@ def test_nobody_is_framed_where_the_first_lines_do_not_show_the_layout(spark):
     for usual, hostile in files.items():
         layout = recognise([usual] * 100, None)[0]
 
-        [row] = parsed(spark, [hostile], layout, trusted_proxies=["10.0.0.0/8"])
+        [row] = parsed([hostile], layout, trusted_proxies=["10.0.0.0/8"])
 
         assert row["reason"] or row["client"] == proxy, hostile
 
@@ -165,7 +159,7 @@ def test_variants_are_told_apart():
         max_size=150,
     )
 )
-def test_every_offset_and_fraction_gives_the_same_instant(spark, cases):
+def test_every_offset_and_fraction_gives_the_same_instant(cases):
     lines, instants = [], []
     for naive, minutes, fraction in cases:
         instant = naive.replace(tzinfo=UTC, microsecond=naive.microsecond * fraction)
@@ -174,4 +168,4 @@ def test_every_offset_and_fraction_gives_the_same_instant(spark, cases):
         lines.append(combined().replace(TIME, f"[{text}]"))
         instants.append(instant)
 
-    assert column(parsed(spark, lines), "time") == instants
+    assert column(parsed(lines), "time") == instants

@@ -2,10 +2,10 @@ from crawlwall.model.lines import VISITOR_MADE, Reason
 from tests.rows import CLIENT, COURSE, QUERY_PAGE, START, column, message, parsed
 
 
-def test_all_fields_are_read_with_or_without_the_last(spark):
+def test_all_fields_are_read_with_or_without_the_last():
     values = {"body": "a=1", "referer": "http://r/", "cookie": "JSESSIONID=AB12"}
 
-    full, older = parsed(spark, [message(**values), message(**values, connections=None)], COURSE)
+    full, older = parsed([message(**values), message(**values, connections=None)], COURSE)
 
     expected = values | {
         "time": START,
@@ -21,13 +21,13 @@ def test_all_fields_are_read_with_or_without_the_last(spark):
         assert row["connections"] == connections
 
 
-def test_offsets_are_honoured(spark):
+def test_offsets_are_honoured():
     times = ["2026-03-02T12:00:00Z", "2026-03-02T20:00:00+08:00", "2026-03-02T06:30:00-05:30"]
 
-    assert column(parsed(spark, [message(iso=t) for t in times], COURSE), "time") == [START] * 3
+    assert column(parsed([message(iso=t) for t in times], COURSE), "time") == [START] * 3
 
 
-def test_a_typed_separator_frames_nobody_and_cannot_close_the_gate(spark):
+def test_a_typed_separator_frames_nobody_and_cannot_close_the_gate():
     victim, iso = "198.51.100.1", START.isoformat()
     lines = [
         message(referer=f"x#CS#{victim}"),
@@ -39,16 +39,16 @@ def test_a_typed_separator_frames_nobody_and_cannot_close_the_gate(spark):
         message(body="a#CS#b\nsecond").partition("\n")[0],
     ]
 
-    reasons = column(parsed(spark, lines, COURSE), "reason")
+    reasons = column(parsed(lines, COURSE), "reason")
 
     assert reasons == [Reason.SHIFTED] * 5 + [Reason.BROKEN_BODY] * 2
     assert set(reasons) <= VISITOR_MADE
 
 
-def test_damaged_messages_are_quarantined(spark):
+def test_damaged_messages_are_quarantined():
     lines = ["hello", message()[:40], message(iso="", connections=None), message(client="")]
 
-    assert column(parsed(spark, lines, COURSE), "reason") == [
+    assert column(parsed(lines, COURSE), "reason") == [
         Reason.UNRECOGNISED,
         Reason.UNRECOGNISED,
         Reason.BAD_TIME,

@@ -1,17 +1,17 @@
 import json
 from datetime import timedelta
 
+import polars as pl
 import pyarrow as pa
 import pytest
 
-from crawlwall.cleaning.clean import flag_duplicates
 from crawlwall.logs.formats.events import Events
-from crawlwall.logs.messages import check_settings, learn_layouts
+from crawlwall.logs.messages import as_lines, check_settings, learn_layouts
 from crawlwall.model.errors import UsageError
 from crawlwall.model.lines import MAX_LINE_BYTES, Reason
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.settings import Settings
-from crawlwall_jobs.messages import cleaned_messages
+from crawlwall_jobs.messages import cleaner
 from tests import rows
 from tests.rows import START, column, combined, event, message
 
@@ -34,8 +34,8 @@ def read(spark, messages, rules=None, **settings):
     )
     records, settings = spark.createDataFrame(table).localCheckpoint(), Settings(**settings)
     layouts = learn_layouts(records, settings)
-    frame = cleaned_messages(spark, records, layouts, rules or RuleSet(), settings)
-    return sorted(rows.dicts(frame), key=lambda row: row["line"])
+    cleaned = cleaner(layouts, rules or RuleSet(), settings)
+    return cleaned(pl.DataFrame(as_lines(records).toArrow())).sort("line").to_dicts()
 
 
 def test_one_topic_holds_events_plain_lines_and_course_messages(spark):
@@ -52,13 +52,13 @@ def test_one_topic_holds_events_plain_lines_and_course_messages(spark):
         ],
         log_sites={"access": "shop"},
     )
-    assert [(r["target"], r["origin"]["format"], r["source"], r["site"]) for r in found] == [
-        ("/event", "events", "traffic", "shop.example"),
-        ("/plain", "combined", "traffic", "default"),
-        ("/course", "course", "traffic", "default"),
-        ("/json", "json", "traffic", "default"),
-        ("/tagged", "combined", "web1/access", "shop"),
-        ("/tagged-event", "events", "web1/access", "shop.example"),
+    assert [(r["target"], r["source"], r["site"]) for r in found] == [
+        ("/event", "traffic", "shop.example"),
+        ("/plain", "traffic", "default"),
+        ("/course", "traffic", "default"),
+        ("/json", "traffic", "default"),
+        ("/tagged", "web1/access", "shop"),
+        ("/tagged-event", "web1/access", "shop.example"),
     ]
     assert set(column(found, "outcome")) == {"kept"}
 
@@ -107,7 +107,7 @@ def test_a_wrong_format_setting_is_refused_by_name():
         check_settings(Settings(log_formats={"access": "combind"}))
 
 
-def test_an_event_keeps_its_details_and_the_servers_choice_of_site(spark):
+def test_an_event_keeps_its_details_and_the_servers_choice_of_site():
     lines = [
         event(
             second=0.25,
@@ -120,7 +120,7 @@ def test_an_event_keeps_its_details_and_the_servers_choice_of_site(spark):
         ),
         event(exempt=True),
     ]
-    first, exempt = rows.cleaned(spark, lines, layout=Events(), trusted_proxies=["10.0.0.0/8"])
+    first, exempt = rows.cleaned(lines, layout=Events(), trusted_proxies=["10.0.0.0/8"])
     assert first["time"] == START + timedelta(milliseconds=250)
     assert (first["site"], first["client"]) == ("shop.example", "198.51.100.9")
     assert (first["action"], first["duration_ms"], first["shield"]) == ("block", 12, None)
@@ -128,11 +128,6 @@ def test_an_event_keeps_its_details_and_the_servers_choice_of_site(spark):
     assert headers["accept"] == "text/html"
     assert "@" not in headers["accept-language"]
     assert exempt["shield"] == "exempt"
-
-
-def test_an_event_is_one_request_however_often_it_is_resent(spark):
-    frame = flag_duplicates(rows.cleaned_frame(spark, [event()] * 9, layout=Events()))
-    assert sorted(column(rows.dicts(frame), "outcome")) == ["duplicate"] * 8 + ["kept"]
 
 
 def test_a_label_names_its_site_in_any_case(spark):

@@ -5,7 +5,7 @@ from urllib.parse import quote_plus
 
 import pytest
 
-from crawlwall.detection.evidence import observe
+from crawlwall.detection.observing import observe
 from crawlwall.detection.score import score
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.rules.files import load_preset, preset_names
@@ -36,19 +36,19 @@ PATTERN_CASES = {
 
 
 @pytest.mark.parametrize("preset", preset_names())
-def test_each_filter_critical_page_and_trap(spark, preset):
+def test_each_filter_critical_page_and_trap(preset):
     rules, cases = load_preset(preset), PATTERN_CASES[preset]
     patterns = rules.filters + rules.critical_pages + rules.traps + rules.tags * (preset == "web")
     as_tags = [dict(rule) | {"group": rule.name, "value": "hit"} for rule in patterns]
     requests = [request.split() for pair in cases.values() for request in pair]
 
-    found = rows.cleaned(spark, [combined(t, method=m) for m, t in requests], RuleSet(tags=as_tags))
+    found = rows.cleaned([combined(t, method=m) for m, t in requests], RuleSet(tags=as_tags))
 
     assert set(cases) == {rule.name for rule in patterns}
     assert [list(row["tags"]) for row in found] == [hit for name in cases for hit in ([name], [])]
 
 
-def test_each_airline_tag(spark):
+def test_each_airline_tag():
     def dated(*dates):
         return message("/", referer="http://air.example/select.html?d=" + "&d=".join(dates))
 
@@ -69,7 +69,7 @@ def test_each_airline_tag(spark):
         dated(*["2019-06-01"] * 3): {},
     }
 
-    found = rows.cleaned(spark, list(cases), AIRLINE, rows.COURSE)
+    found = rows.cleaned(list(cases), AIRLINE, rows.COURSE)
 
     assert rows.column(found, "tags") == list(cases.values())
     assert {tag.value for tag in AIRLINE.tags} == {
@@ -77,7 +77,7 @@ def test_each_airline_tag(spark):
     }
 
 
-def test_each_airline_extractor(spark):
+def test_each_airline_extractor():
     def spellings(values):
         form = "&".join(f"{name}={value}" for name, value in values.items())
         elements = "".join(f"<{name}>{value}</{name}>" for name, value in values.items())
@@ -95,9 +95,7 @@ def test_each_airline_extractor(spark):
     misses = spellings({f"x{name}": value for name, value in (trip | booking).items()})
     misses.append(message("/q.ao?c11=CAN&xc2=PEK&d2=20190601"))
 
-    *found, booked = rows.cleaned(
-        spark, hits + misses + spellings(booking)[:1], AIRLINE, rows.COURSE
-    )
+    *found, booked = rows.cleaned(hits + misses + spellings(booking)[:1], AIRLINE, rows.COURSE)
 
     expected = {"origin": "CAN", "destination": "PEK", "date": "20190601"}
     assert rows.column(found, "fields") == [expected] * len(hits) + [{}] * len(misses)
@@ -124,7 +122,7 @@ def traffic(rule, fires, site):
     ]
 
 
-def findings_of(spark, requests, rules, now):
+def findings_of(requests, rules, now):
     return rows.dicts(score(observe(requests, rules), rules, rows.at(now)))
 
 
@@ -140,7 +138,7 @@ def test_each_rule_on_volume_at_its_limit(spark, preset):
             requests += traffic(rule, True, sites[0]) + traffic(rule, False, sites[1])
     rules = rules.model_copy(update={"policies": tuple(alone)})
 
-    findings = findings_of(spark, rows.requests_frame(spark, requests), rules, 1)
+    findings = findings_of(rows.requests_frame(spark, requests), rules, 1)
 
     assert set(rows.column(findings, "site")) == {policy.sites[0] for policy in alone}
 
@@ -148,7 +146,7 @@ def test_each_rule_on_volume_at_its_limit(spark, preset):
 def found_clients(spark, lines, rules, layout=None):
     cleaned = rows.cleaned_frame(spark, lines, rules, layout).localCheckpoint()
     requests = cleaned.withColumn("filtered", cleaned["outcome"] == "filtered")
-    return {(row["key"], row["policy"]) for row in findings_of(spark, requests, rules, 7200)}
+    return {(row["key"], row["policy"]) for row in findings_of(requests, rules, 7200)}
 
 
 def test_airline_needs_more_than_one_mild_sign(spark):

@@ -70,7 +70,7 @@ def test_a_change_makes_one_version_that_the_history_explains(site, refresh):
     assert ranges(site) == SNAPSHOTS | {"bingbot": NEWER}
 
 
-def test_jobs_the_ledger_and_nginx_all_follow_it(spark, site, refresh):
+def test_jobs_the_ledger_and_nginx_all_follow_it(site, refresh):
     addresses = [cidr.replace("0/24", "1") for cidr in (ADDED, KEPT[0], DROPPED)]
     feed = site.feed()
     with closing(Ledger.open(site.settings)) as ledger:
@@ -86,7 +86,7 @@ def test_jobs_the_ledger_and_nginx_all_follow_it(spark, site, refresh):
     site.now += 5
     rules = feed.poll().rules
 
-    rows = cleaned(spark, [combined(client=a) for a in (*addresses, "10.0.0.1")], rules)
+    rows = cleaned([combined(client=a) for a in (*addresses, "10.0.0.1")], rules)
     assert column(rows, "shield") == ["search_engine", "search_engine", None, "private"]
     assert {ADDED, DROPPED} & set(json.loads(edge_config(rules, ()))["shielded"]) == {ADDED}
 

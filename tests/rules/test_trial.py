@@ -32,7 +32,7 @@ PIECES = [
 ]
 
 
-def test_a_tried_url_fares_as_it_does_in_spark(spark):
+def test_a_tried_url_fares_as_it_does_in_spark():
     rules, pick = rules_of(RULES), random.Random(1)
     asked = [
         {
@@ -46,7 +46,7 @@ def test_a_tried_url_fares_as_it_does_in_spark(spark):
     ]
     lines = [event(**each, site=each["host"], protocol="HTTP/1.1") for each in asked]
     seen = set()
-    for each, row in zip(asked, cleaned(spark, lines, rules, Events()), strict=True):
+    for each, row in zip(asked, cleaned(lines, rules, Events()), strict=True):
         url = f"https://{each.pop('host')}{each.pop('target')}"
         trial = tried(rules, url, "*", START, **each)
         found = (trial.filters, trial.critical_pages, trial.traps, trial.exemptions)

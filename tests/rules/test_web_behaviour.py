@@ -4,7 +4,7 @@ from itertools import accumulate, cycle, islice
 
 import pytest
 
-from crawlwall.detection.evidence import observe
+from crawlwall.detection.observing import observe
 from crawlwall.detection.score import score
 from crawlwall.rules.files import load_preset
 from tests.detection.reference import FIREFOX

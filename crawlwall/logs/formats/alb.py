@@ -7,10 +7,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import polars as pl
+from polars import Series
 
-from crawlwall.logs.columns import after_last, present
+from crawlwall.logs.columns import cases, number, only, pieces
 from crawlwall.logs.formats import clf, times
 from crawlwall.logs.formats.base import Format
 from crawlwall.model.lines import Reason
@@ -31,36 +31,28 @@ class Alb(Format):
         request = {"host", "method", "target", "protocol", "user_agent"}
         return frozenset({*request, "time", "peer", "status", "bytes"})
 
-    def read(
-        self, lines: DataFrame, headers: tuple[str, ...]
-    ) -> tuple[DataFrame, Mapping[str, Column]]:
-        parts, head, url = F.col("_parts"), F.col("_head"), F.col("_url")
+    def read(self, text: Series, headers: tuple[str, ...]) -> Mapping[str, Series]:
         # All that a visitor writes comes after the client, and nothing after the agent is used.
-        frame = lines.withColumn("_parts", F.split(clf.hex_escaped(F.col("text")), '"', 5))
-        frame = frame.withColumns(
-            {"_head": F.split(F.get(parts, 0), " "), "_agent": F.get(parts, 3)}
-        )
-        frame, request = clf.with_request(frame, F.get(parts, 1))
+        head, line, _, agent, rest = pieces(clf.hex_escaped(text), '"', 5)
+        words, request = head.str.split(" "), clf.request(line)
 
-        def word(from_end: int) -> Column:
-            return F.try_element_at(head, F.lit(-from_end))
+        def word(from_end: int) -> Series:
+            return words.list.get(-from_end, null_on_oob=True)
 
-        frame = frame.withColumns({"_url": request["target"], "_time": word(12), "_peer": word(10)})
-        peer = F.col("_peer")
         # The balancer builds this URL from the Host header.
-        origin = F.substring_index(url, "/", 3)
-        whole = F.size(head).isin(12, 13) & (F.size(parts) == 5)
-        return frame, {
+        scheme, nothing, host = pieces(request["target"], "/", 3)
+        whole = words.list.len().is_between(12, 13) & rest.is_not_null()
+        return {
             **request,
-            "time": times.iso_time(F.col("_time")),
+            "time": times.iso_time(word(12)),
             # An IPv6 client has no brackets, so the port cannot be left for later.
-            "peer": F.left(peer, F.length(peer) - F.length(after_last(peer, ":")) - 1),
-            "host": F.when(origin.contains("://"), after_last(origin, "/")),
-            "target": clf.unescaped(url),
-            "status": present(word(5)).try_cast("int"),
-            "bytes": present(word(2)).try_cast("bigint"),
-            "user_agent": clf.unescaped(F.col("_agent")),
-            "reason": F.when(~whole, Reason.UNRECOGNISED.value),
+            "peer": word(10).str.replace(":?[^:]*$", ""),
+            "host": only(scheme.str.ends_with(":") & (nothing == ""), host),
+            "target": clf.unescaped(request["target"]),
+            "status": number(word(5), pl.Int32()),
+            "bytes": number(word(2), pl.Int64()),
+            "user_agent": clf.unescaped(agent),
+            "reason": cases((~whole, Reason.UNRECOGNISED)),
         }
 
 

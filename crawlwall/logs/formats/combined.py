@@ -8,10 +8,20 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import polars as pl
+from polars import Series
 
-from crawlwall.logs.columns import after, after_last, before, swap
+from crawlwall.logs.columns import (
+    after_last,
+    amended,
+    cases,
+    cut,
+    first_of,
+    has,
+    number,
+    only,
+    pieces,
+)
 from crawlwall.logs.formats import clf
 from crawlwall.logs.formats.base import Format
 from crawlwall.model.lines import Reason
@@ -26,6 +36,7 @@ _TAILS = {
 }
 _HOST = re.compile(r"(?![\d.]+(?::\d+)?$)[\w.-]+(?::\d+)?")
 _NO_CHAIN = re.compile(r"^([^ ]++) - ([^ ]++ - )")
+_LONGEST_ID = 256
 
 _ADDRESS = re.compile(r"\d\.\d+\.\d+\.\d|::|(?:[0-9A-Fa-f]+:){7}")
 _QUOTED_TAIL = re.compile(r' "(?!-?"|unknown")([^"]*)"')
@@ -56,102 +67,75 @@ class Combined(Format):
             fields.add("host")
         return frozenset(fields)
 
-    def read(
-        self, lines: DataFrame, headers: tuple[str, ...]
-    ) -> tuple[DataFrame, Mapping[str, Column]]:
-        parts, head, outcome = F.col("_parts"), F.col("_head"), F.col("_outcome")
-        frame = _split_on_quotes(lines)
+    def read(self, text: Series, headers: tuple[str, ...]) -> Mapping[str, Series]:
+        line = clf.hex_escaped(text)
+        line = amended(line, ~line.str.contains(r'^[^"]*\] "'), _with_bare_head)
+        head, request, outcome, referer, between, agent, rest, last = pieces(line, '"', 8)
+        head = head.str.strip_suffix("] ")
         if self.host_in_front:
             # Between host and peer, a dash is a forwarded header that was not sent.
-            frame = frame.withColumn("_head", F.regexp_replace(head, _NO_CHAIN.pattern, "$1 $2"))
-        frame = frame.withColumns(
-            {
-                "_outcome": F.trim(F.substring_index(F.get(parts, 2), " ", 3)),
-                "_referer": F.get(parts, 3),
-                "_agent": F.get(parts, 5),
-            }
-        )
-        frame, time = clf.with_time(frame, after_last(head, "["))
-        frame, request = clf.with_request(frame, F.get(parts, 1))
-        frame = _with_lead(frame).withColumns(
-            {
-                "_target": request["target"],
-                "_status": before(outcome, " ").try_cast("int"),
-                "_size": after_last(outcome, " "),
-            }
-        )
-        status, size = F.col("_status"), F.col("_size")
-        has_status = status.between(0, 999) | outcome.startswith("- ")
+            head = amended(head, head.str.contains("^[^ ]+ - [^ ]+ - "), _without_dash)
+        stamp = after_last(head, "[")
+        lead, shifted = self._lead(head, stamp)
+        nothing, logged_status, size = pieces(outcome, " ", 3)
+        status = number(logged_status, pl.Int32())
+        has_status = status.is_between(0, 999) | (logged_status == "-")
         # An open quote in the referer or agent: the line was cut.
-        whole = ~F.size(parts).isin(4, 6) & (F.octet_length(size) < F.octet_length(outcome))
-        # Where a line end was lost, the next line's start follows the agent's closing quote.
-        whole &= (
-            (F.size(parts) < 8) | F.get(parts, 6).startswith(" ") | ~F.get(parts, 6).endswith("] ")
+        is_open = (referer.is_not_null() & between.is_null()) | (
+            agent.is_not_null() & rest.is_null()
         )
-        reason = F.when(~F.coalesce(has_status & whole, F.lit(False)), Reason.UNRECOGNISED.value)
-        reason = reason.when(self._has_two_peers(), Reason.SHIFTED.value)
-        fields = {
-            **request,
-            **self._addresses(),
-            "time": time,
-            "target": _unescaped("_target"),
+        # Where a line end was lost, the next line's start follows the agent's closing quote.
+        runs_on = last.is_not_null() & ~rest.str.starts_with(" ") & rest.str.ends_with("] ")
+        whole = has_status & (nothing == "") & (size != "") & ~is_open & ~runs_on
+        fields = clf.request(request)
+        fields |= {
+            **self._addresses(lead, only(rest == " ", last)),
+            "time": clf.local_time(stamp),
+            "target": clf.unescaped(fields["target"]),
             "status": status,
-            "bytes": F.when(size != "-", size.try_cast("bigint")),
-            "referer": _unescaped("_referer"),
-            "user_agent": _unescaped("_agent"),
-            "reason": reason,
+            "bytes": number(size, pl.Int64()),
+            "referer": clf.unescaped(referer),
+            "user_agent": clf.unescaped(agent),
+            "reason": cases(
+                (~whole.fill_null(False), Reason.UNRECOGNISED), (shifted, Reason.SHIFTED)
+            ),
         }
         if self.variant == "ingress-nginx":
-            last = after_last(F.col("text"), " ")
-            fields["request_id"] = F.when(F.octet_length(last) >= 16, last)
-        return frame, fields
-
-    def _has_two_peers(self) -> Column:
-        """In `a - x, b - - [`, either `a` sent an odd user name or `b` an odd forwarded header."""
-        another = (
-            r"[0-9A-Fa-f.:]{3,45}+ - " if self.chain_in_front else r", [0-9A-Fa-f.:]{3,45}+ - "
-        )
-        return (F.col("_between") > len(" - - [")) & after(F.col("_head"), " - ").rlike(another)
-
-    def _addresses(self) -> dict[str, Column]:
-        lead, parts = F.col("_lead"), F.col("_parts")
-        chain = after(lead, " ") if self.host_in_front else lead
-        in_front = F.when(chain.contains(" "), chain)
-        behind = F.when(F.lit(self.chain_behind) & (F.get(parts, 6) == " "), F.get(parts, 7))
-        fields = {"peer": after_last(lead, " "), "forwarded": F.coalesce(in_front, behind)}
-        if self.host_in_front:
-            fields["host"] = F.when(lead.contains(" "), before(lead, " "))
+            word = after_last(text.str.tail(_LONGEST_ID), " ")
+            fields["request_id"] = only(word.str.len_bytes() >= 16, word)
         return fields
 
+    def _lead(self, head: Series, stamp: Series) -> tuple[Series, Series]:
+        """All that stands before the identity and user fields, and whether that is in doubt.
 
-def _unescaped(name: str) -> Column:
-    return F.when(F.col("plain"), F.col(name)).otherwise(clf.unescaped(F.col(name)))
+        In `a - x, b - - [`, either `a` sent an odd user name or `b` an odd forwarded header.
+        """
+        lead, rest = cut(head, " - ")
+        names = rest.str.len_bytes().cast(pl.Int32) - stamp.str.len_bytes()
+        unusual = ~(names > len("[")).fill_null(False)
+        lead = cut(only(unusual, head), " ")[0].fill_null(lead)
+        another = f"{'' if self.chain_in_front else ', '}[0-9A-Fa-f.:]{{3}}[0-9A-Fa-f.:]* - "
+        return lead, only(names > len("- ["), rest).str.contains(another)
 
-
-def _split_on_quotes(lines: DataFrame) -> DataFrame:
-    """`_head` ends with the time, and `_parts[1]` is the request line."""
-    text, line, head = F.col("text"), F.col("_line"), F.col("_head")
-    frame = lines.withColumn("_line", F.when(F.col("plain"), text).otherwise(clf.hex_escaped(text)))
-    frame = frame.withColumn("_head", before(line, '] "'))
-    # Quotes before the time surround a forwarded chain, or are Apache's empty user name.
-    bare_head = swap(head, '"', "")
-    unquoted = F.concat(bare_head, F.substr(line, F.length(head) + 1))
-    quoted = head.contains('"')
-    return frame.withColumns(
-        {
-            "_parts": F.split(F.when(quoted, unquoted).otherwise(line), '"'),
-            "_head": F.when(quoted, bare_head).otherwise(head),
+    def _addresses(self, lead: Series, behind: Series) -> dict[str, Series]:
+        several = only(has(lead, " "), lead)
+        host, rest = cut(several, " ")
+        chain = only(has(rest, " "), rest) if self.host_in_front else several
+        fields = {
+            "peer": after_last(several, " ").fill_null(lead),
+            "forwarded": first_of(chain, behind) if self.chain_behind else chain,
         }
-    )
+        return fields | {"host": host} if self.host_in_front else fields
 
 
-def _with_lead(frame: DataFrame) -> DataFrame:
-    """`_lead` is all that stands before the identity and user fields."""
-    head, lead = F.col("_head"), F.col("_lead")
-    frame = frame.withColumn("_lead", before(head, " - "))
-    between = F.octet_length(head) - F.octet_length(lead) - F.octet_length(F.col("_stamp"))
-    own = F.when(between > len(" - ["), lead).otherwise(before(head, " "))
-    return frame.withColumns({"_lead": own, "_between": between})
+def _with_bare_head(line: str) -> str:
+    """Quotes before the time surround a forwarded chain, or are Apache's empty user name."""
+    head, end, rest = line.partition('] "')
+    return head.replace('"', "") + end + rest
+
+
+def _without_dash(head: str) -> str:
+    return _NO_CHAIN.sub(r"\1 \2", head)
 
 
 def recognise(sample: list[str], name: str | None) -> tuple[Format, int] | None:

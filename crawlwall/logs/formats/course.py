@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import polars as pl
+from polars import Series
 
-from crawlwall.logs.columns import before, present
-from crawlwall.logs.formats import clf
+from crawlwall.logs.columns import cases, number, pieces, present
+from crawlwall.logs.formats import clf, times
 from crawlwall.logs.formats.base import Format
 from crawlwall.model.lines import Reason
 
@@ -17,8 +17,7 @@ NAMES = ("course",)
 _SEPARATOR = "#CS#"
 START = rf"^{clf.TIME_SHAPE}{_SEPARATOR}"
 _ISO_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)"
-_ADDRESS = r"^(?:[0-9A-Fa-f.:%\[\]]*+|unix:)\z"
-_BODY = 4
+_ADDRESS = r"^(?:[0-9A-Fa-f.:%\[\]]*|unix:)$"
 
 
 @dataclass(frozen=True)
@@ -34,57 +33,39 @@ class Course(Format):
             {*request, "time", "peer", "referer", "user_agent", "server", "connections"}
         )
 
-    def read(
-        self, lines: DataFrame, headers: tuple[str, ...]
-    ) -> tuple[DataFrame, Mapping[str, Column]]:
-        text, parts = F.col("text"), F.col("_parts")
-        frame = lines.withColumn("_parts", _split(text))
-        frame, local_time = clf.with_time(frame, before(text, _SEPARATOR))
-        frame, request = clf.with_request(frame, F.get(parts, 1))
-        frame = frame.withColumn("_local", local_time)
-        iso, connections = F.get(parts, 8), present(F.get(parts, 11))
-        count, local = F.size(parts), F.col("_local")
-        frame = frame.withColumns(
-            {
-                "_time": F.when(iso.rlike(rf"^{_ISO_TIME}\z"), iso.try_cast("timestamp")),
-                "_connections": connections.try_cast("int"),
-            }
+    def read(self, text: Series, headers: tuple[str, ...]) -> Mapping[str, Series]:
+        stamp, line, _, content_type, body, referer, peer, agent, iso, server, cookie, last = (
+            pieces(text, _SEPARATOR, 12)
         )
-        time = F.col("_time")
+        count = text.str.count_matches(_SEPARATOR, literal=True) + 1
+        time, connections = times.iso_time(clf.shaped(iso, _ISO_TIME)), number(last, pl.Int32())
+        undated = clf.local_time(stamp).is_null()
         # One separator typed into a header of an eleven-field message makes twelve fields. It
         # moves the true time and server one place on, where they do not have the right shapes.
         in_place = (
-            time.isNotNull()
-            & F.get(parts, 9).rlike(_ADDRESS)
-            & (connections.isNull() | F.col("_connections").isNotNull())
+            time.is_not_null()
+            & server.str.contains(_ADDRESS)
+            & (present(last).is_null() | connections.is_not_null())
         )
-        reason = (
-            F.when(local.isNull() & count.isin(11, 12), Reason.BAD_TIME.value)
-            .when(local.isNull(), Reason.UNRECOGNISED.value)
-            .when(count <= _BODY, Reason.UNRECOGNISED.value)
-            .when(count < 11, Reason.BROKEN_BODY.value)
-            .when((count > 12) | ((count == 12) & ~in_place), Reason.SHIFTED.value)
-            .when(~in_place & time.isNotNull(), Reason.UNRECOGNISED.value)
-        )
-        return frame, {
-            **request,
+        return {
+            **clf.request(line),
             "time": time,
-            "content_type": F.get(parts, 3),
-            "body": F.get(parts, _BODY),
-            "referer": F.get(parts, 5),
-            "peer": F.get(parts, 6),
-            "user_agent": F.get(parts, 7),
-            "server": F.get(parts, 9),
-            "cookie": F.get(parts, 10),
-            "connections": F.col("_connections"),
-            "reason": reason,
+            "content_type": content_type,
+            "body": body,
+            "referer": referer,
+            "peer": peer,
+            "user_agent": agent,
+            "server": server,
+            "cookie": cookie,
+            "connections": connections,
+            "reason": cases(
+                (undated & count.is_between(11, 12), Reason.BAD_TIME),
+                (undated | body.is_null(), Reason.UNRECOGNISED),
+                (count < 11, Reason.BROKEN_BODY),
+                ((count > 12) | ((count == 12) & ~in_place), Reason.SHIFTED),
+                (~in_place & time.is_not_null(), Reason.UNRECOGNISED),
+            ),
         }
-
-
-def _split(text: Column) -> Column:
-    """Splitting on one character avoids Java's pattern engine, and is several times quicker."""
-    quick = F.split(F.replace(text, F.lit(_SEPARATOR), F.lit("\n")), "\n")
-    return F.when(text.contains("\n"), F.split(text, _SEPARATOR)).otherwise(quick)
 
 
 def recognise(sample: list[str], name: str | None) -> tuple[Format, int] | None:

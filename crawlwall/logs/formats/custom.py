@@ -3,12 +3,11 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import polars as pl
+from polars import Series
 
+from crawlwall.logs.columns import TEXT, cases, has, joined
 from crawlwall.logs.formats import clf, variables
 from crawlwall.logs.formats.base import Format
 from crawlwall.logs.formats.directives import tokens_of
@@ -38,37 +37,33 @@ class Custom(Format):
     def provides(self) -> frozenset[str]:
         return variables.provided(self._variables())
 
-    def read(
-        self, lines: DataFrame, headers: tuple[str, ...]
-    ) -> tuple[DataFrame, Mapping[str, Column]]:
-        text, parts, names = F.col("text"), F.col("_parts"), self.template.names
+    def read(self, text: Series, headers: tuple[str, ...]) -> Mapping[str, Series]:
+        names, fences = self.template.names, self.template.fences
         wanted = {*variables.needed(names, headers), *(n for n in names if n.startswith("%"))}
         # Of a variable that is logged twice, the last: Apache's `%>s` follows its `%s`.
         places = {name: at for at, name in enumerate(names) if name in wanted}
-        groups = sorted({*places.values(), *(fence.place for fence in self.template.fences)})
-        # One match yields every value, joined by what no line can hold.
-        joined = "".join(f"\n${at + 1}" for at in groups)
-        marked = F.regexp_replace(clf.hex_escaped(text), f"^{self.template.pattern}", joined)
-        frame = lines.withColumn("_parts", F.split(marked, "\n"))
-        value = {at: F.get(parts, number) for number, at in enumerate(groups, 1)}
+        matches = list(map(self._pattern.match, clf.hex_escaped(text).to_list()))
+        value = {
+            at: Series(values=[match and match[at + 1] for match in matches], dtype=TEXT)
+            for at in {*places.values(), *(fence.place for fence in fences)}
+        }
         values = {name: value[at] for name, at in places.items()}
         if notation := self._time_in_parts():
             values[notation] = _joined_time(_TIMES_IN_PARTS[notation], values)
-        frame, fields = variables.with_fields(
-            frame, values, headers, lambda _, logged: clf.unescaped(logged)
-        )
-        unmatched = (F.size(parts) == 1) | text.contains("\n")
-        crossed = (_is_crossed(fence, value[fence.place]) for fence in self.template.fences)
-        fields["reason"] = F.when(unmatched, Reason.UNRECOGNISED.value).when(
-            reduce(or_, crossed, F.lit(False)), Reason.SHIFTED.value
-        )
-        return frame, fields
+        fields = variables.fields_of(values, headers, lambda _, logged: clf.unescaped(logged))
+        unmatched = Series(values=[match is None for match in matches], dtype=pl.Boolean)
+        crossed = ((_is_crossed(fence, value[fence.place]), Reason.SHIFTED) for fence in fences)
+        return fields | {
+            "reason": cases((unmatched | has(text, "\n"), Reason.UNRECOGNISED), *crossed)
+        }
 
     def fitting(self, sample: list[str]) -> int:
-        pattern = re.compile(self.template.pattern, re.ASCII)
-        respelt = (line.replace("\\\\", r"\x5C").replace('\\"', r"\x22") for line in sample)
-        matches = filter(None, map(pattern.match, respelt))
+        matches = filter(None, map(self._pattern.match, map(clf.respelt, sample)))
         return sum(not self.template.is_shifted(match.groups()) for match in matches)
+
+    @property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile(self.template.pattern, re.ASCII)
 
     def _variables(self) -> set[str]:
         return {*self.template.names, self._time_in_parts() or ""}
@@ -82,15 +77,14 @@ class Custom(Format):
         return next((name for name in parts if parts[name] <= names), None)
 
 
-def _is_crossed(fence: Fence, value: Column) -> Column:
-    in_place = F.concat(F.lit(fence.left), value, F.lit(fence.right))
-    return ~value.isin(*ABSENT) & in_place.contains(fence.text)
+def _is_crossed(fence: Fence, value: Series) -> Series:
+    return ~value.is_in(ABSENT) & has(fence.left + value + fence.right, fence.text)
 
 
-def _joined_time(notation: str, values: Mapping[str, Column]) -> Column:
-    fraction = F.concat(F.lit("."), values["%f"]) if "%f" in values else F.lit("")
-    known = {**values, "%f": fraction, "_": F.lit(" ")}
-    return F.concat(*(known.get(part, F.lit(part)) for part in notation.split()))
+def _joined_time(notation: str, values: Mapping[str, Series]) -> Series:
+    fraction = "." + values["%f"] if "%f" in values else ""
+    known: dict[str, Series | str] = {**values, "%f": fraction, "_": " "}
+    return joined(*(known.get(part, part) for part in notation.split()))
 
 
 def from_log_format(pasted: str, label: str = "custom") -> Custom:

@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import Annotated, Any
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import msgspec
+import polars as pl
+from polars import Series
 
+from crawlwall.logs.columns import TEXT, TIME, by_value, cases, only
 from crawlwall.logs.formats.base import FIELDS, Format
 from crawlwall.model.lines import Reason
 
@@ -14,20 +18,31 @@ START = '{"crawlwall":'
 """No other log's line can begin like this, since servers escape a visitor's quotes."""
 
 _VERSION = 1
-_BROKEN = "_broken"
 _LATEST_MS = 2**50
 _SAME_NAME = (
     *("site", "server", "peer", "forwarded", "host", "method", "target", "protocol", "status"),
     *("bytes", "duration_ms", "content_type", "response_type", "referer", "user_agent", "cookie"),
     *("body", "connections", "action", "exempt"),
 )
-# An object that is read as a string stays JSON text.
-_SCHEMA = ", ".join(
+_KINDS = {"crawlwall": pl.Int32(), "id": TEXT, "time": pl.Int64()} | {
+    name: FIELDS[name] for name in _SAME_NAME
+}
+_TYPES: dict[pl.DataType, Any] = {
+    TEXT: str,
+    pl.Boolean(): bool,
+    pl.Int32(): Annotated[int, msgspec.Meta(ge=-(2**31), le=2**31 - 1)],
+    pl.Int64(): Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)],
+}
+_Event = msgspec.defstruct(
+    "Event",
     [
-        f"crawlwall int, id string, time bigint, headers string, {_BROKEN} string",
-        *(f"{name} {FIELDS[name]}" for name in _SAME_NAME),
-    ]
+        *((name, _TYPES[kind] | None, None) for name, kind in _KINDS.items()),
+        ("headers", msgspec.Raw, msgspec.Raw(b"null")),
+    ],
+    gc=False,
 )
+_decode = msgspec.json.Decoder(_Event).decode
+_UNREADABLE = _Event()
 
 
 @dataclass(frozen=True)
@@ -40,20 +55,36 @@ class Events(Format):
     def provides(self) -> frozenset[str]:
         return frozenset({*_SAME_NAME, "time", "request_id", "browser_headers"})
 
-    def read(
-        self, lines: DataFrame, headers: tuple[str, ...]
-    ) -> tuple[DataFrame, Mapping[str, Column]]:
-        options = {"columnNameOfCorruptRecord": _BROKEN, "allowUnquotedControlChars": "true"}
-        event = F.col("_event")
-        readable = event[_BROKEN].isNull() & event["crawlwall"].eqNullSafe(_VERSION)
-        millis = F.when(event["time"].between(0, _LATEST_MS), event["time"])
-        return lines.withColumn("_event", F.from_json("text", _SCHEMA, options)), {
-            **{name: event[name] for name in _SAME_NAME},
-            "time": F.timestamp_millis(millis),
-            "request_id": event["id"],
-            "browser_headers": event["headers"],
-            "reason": F.when(~readable, Reason.UNRECOGNISED.value),
+    def read(self, text: Series, headers: tuple[str, ...]) -> Mapping[str, Series]:
+        events = list(map(_event, text.to_list()))
+        fields = {
+            name: Series(name, list(map(attrgetter(name), events)), kind)
+            for name, kind in _KINDS.items()
         }
+        sent = Series(values=list(map(bytes, map(attrgetter("headers"), events))), dtype=pl.Binary)
+        millis = fields["time"]
+        return {
+            **{name: fields[name] for name in _SAME_NAME},
+            "time": (only(millis.is_between(0, _LATEST_MS), millis) * 1000).cast(TIME),
+            "request_id": fields["id"],
+            "browser_headers": by_value(sent.cast(TEXT), _compact),
+            "reason": cases((fields["crawlwall"].ne_missing(_VERSION), Reason.UNRECOGNISED)),
+        }
+
+
+def _event(line: str) -> Any:
+    try:
+        return _decode(line)
+    except (msgspec.DecodeError, RecursionError):
+        return _UNREADABLE
+
+
+def _compact(headers: str) -> str | None:
+    """They stay JSON text, in one spelling."""
+    try:
+        return msgspec.json.encode(msgspec.json.decode(headers, type=dict)).decode()
+    except (msgspec.DecodeError, RecursionError):
+        return None
 
 
 def recognise(sample: list[str], name: str | None) -> tuple[Format, int] | None:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+from polars import Series
 
+from crawlwall.logs.columns import by_value
 from crawlwall.logs.formats import times
 from crawlwall.logs.formats.base import Format
 
@@ -33,11 +34,9 @@ class Prefixed(Format):
     def provides(self) -> frozenset[str]:
         return self.inner.provides
 
-    def read(
-        self, lines: DataFrame, headers: tuple[str, ...]
-    ) -> tuple[DataFrame, Mapping[str, Column]]:
-        bare = lines.withColumn("text", F.regexp_replace("text", self.prefix, ""))
-        return self.inner.read(bare, headers)
+    def read(self, text: Series, headers: tuple[str, ...]) -> Mapping[str, Series]:
+        bare = by_value(text, partial(re.compile(self.prefix, re.ASCII).sub, ""))
+        return {**self.inner.read(bare, headers), "text": bare}
 
 
 def split_prefix(sample: list[str]) -> tuple[str, list[str]] | None:

@@ -6,11 +6,11 @@ the same thing. What nginx has no variable for is `time`, in any notation, and `
 
 from collections.abc import Callable, Collection, Mapping
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+from polars import Series
 
-from crawlwall.logs.columns import before, present
+from crawlwall.logs.columns import as_map, cut, first_of, has, joined, number, only, present
 from crawlwall.logs.formats import clf, times
+from crawlwall.logs.formats.base import FIELDS
 
 SOURCES = {
     "time": ("msec", "time_iso8601", "time_local", "time"),
@@ -39,10 +39,16 @@ SOURCES = {
 }
 """For each field, the variables that can fill it, the best first."""
 
-_NUMBERS = {"status": "int", "bytes": "bigint", "connections": "int"}
+_NUMBERS = ("status", "bytes", "connections")
+_TIMES = {
+    "msec": times.epoch_time,
+    "time_iso8601": times.iso_time,
+    "time_local": clf.local_time,
+    "time": times.any_time,
+}
 _FREE_TEXT = ("forwarded", "target", "referer", "user_agent", "cookie", "content_type", "body")
 
-Decode = Callable[[str, Column], Column]
+Decode = Callable[[str, Series], Series]
 """Undoes a format's escapes in the value of a field, or of a `header`."""
 
 
@@ -72,57 +78,37 @@ def header_variable(header: str) -> str:
     return "http_" + header.lower().replace("-", "_")
 
 
-def with_fields(
-    frame: DataFrame,
-    values: Mapping[str, Column],
-    headers: tuple[str, ...],
-    decode: Decode = lambda _, value: value,
-) -> tuple[DataFrame, dict[str, Column]]:
-    columns = {name: f"_value{number}" for number, name in enumerate(needed(values, headers))}
-    frame = frame.withColumns({column: values[name] for name, column in columns.items()})
-    value = {name: F.col(column) for name, column in columns.items()}
-    source = chosen(values)
+def fields_of(
+    value: Mapping[str, Series], headers: tuple[str, ...], decode: Decode
+) -> dict[str, Series]:
+    source = chosen(value)
     fields = {field: value[name] for field, name in source.items()}
 
     if "request" in source.values():
-        frame, request = clf.with_request(frame, value["request"])
+        request = clf.request(value["request"])
         fields |= {field: part for field, part in request.items() if source[field] == "request"}
     # In JSON logs, people put `$request_uri` under the keys `request` and `uri` too.
     if source.get("target") == "request" and source["method"] != "request":
-        bare = F.when(value["request"].startswith("/"), value["request"])
-        fields["target"] = F.coalesce(bare, fields["target"])
+        bare = only(value["request"].str.starts_with("/"), value["request"])
+        fields["target"] = first_of(bare, fields["target"])
     if source.get("target") == "uri" and "args" in value:
-        path, query = value["uri"], present(F.ltrim(value["args"], F.lit("?")))
-        fields["target"] = F.concat_ws("?", present(path), F.when(~path.contains("?"), query))
+        path, query = value["uri"], present(value["args"].str.strip_chars_start("?"))
+        fields["target"] = joined(present(path), only(~has(path, "?"), query), separator="?")
     if source.get("target") == "uri_and_args":
         # nginx writes absent arguments as `-`.
-        fields["target"] = F.regexp_replace(fields["target"], r"\?-?\z|^([^?]*)-\z", "$1")
-    if cookies := _cookies(values):
-        pairs = (F.concat(F.lit(f"{name[7:]}="), present(value[name])) for name in cookies)
-        fields["cookie"] = F.concat_ws("; ", *pairs)
-    frame, fields["time"] = _with_time(frame, source["time"], fields["time"])
+        fields["target"] = fields["target"].str.replace(r"\?-?$|^([^?]*)-$", "$1")
+    if cookies := _cookies(value):
+        pairs = (f"{name[7:]}=" + present(value[name]) for name in cookies)
+        fields["cookie"] = joined(*pairs, separator="; ")
+    fields["time"] = _TIMES[source["time"]](fields["time"])
 
-    texts = [field for field in _FREE_TEXT if field in fields]
-    frame = frame.withColumns({f"_{field}_logged": fields[field] for field in texts})
-    fields |= {field: decode(field, F.col(f"_{field}_logged")) for field in texts}
-    for field in _NUMBERS.keys() & fields.keys():
-        # A failed cast costs an exception, and `-` is common. Some JSON tools write 200 as 200.0.
-        fields[field] = present(before(fields[field], ".")).try_cast(_NUMBERS[field])
-    if logged := [name for name in dict.fromkeys(headers) if header_variable(name) in value]:
-        found = (present(decode("header", value[header_variable(name)])) for name in logged)
-        fields["headers"] = F.map_from_arrays(F.lit(logged), F.array(*found))
-    return frame, fields
-
-
-def _with_time(frame: DataFrame, variable: str, text: Column) -> tuple[DataFrame, Column]:
-    match variable:
-        case "msec":
-            return frame, times.epoch_time(text)
-        case "time_iso8601":
-            return frame, times.iso_time(text)
-        case "time_local":
-            return clf.with_time(frame, text)
-    return times.with_any_time(frame, text)
+    fields |= {field: decode(field, fields[field]) for field in _FREE_TEXT if field in fields}
+    # Some JSON tools write 200 as 200.0.
+    fields |= {n: number(cut(fields[n], ".")[0], FIELDS[n]) for n in _NUMBERS if n in fields}
+    if logged := [name for name in headers if header_variable(name) in value]:
+        sent = {name: present(decode("header", value[header_variable(name)])) for name in logged}
+        fields["headers"] = as_map(sent)
+    return fields
 
 
 def _cookies(variables: Collection[str]) -> list[str]:

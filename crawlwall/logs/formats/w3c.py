@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from urllib.parse import unquote
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+from polars import Series
 
-from crawlwall.logs.columns import percent_decoded, swap
+from crawlwall.logs.columns import amended, by_value, cases, has, swap
 from crawlwall.logs.formats import variables
 from crawlwall.logs.formats.base import Format
 from crawlwall.model.lines import MAX_LINE_BYTES, Reason
@@ -72,29 +72,26 @@ class W3c(Format):
     def provides(self) -> frozenset[str]:
         return variables.provided({*self._places(), "time"})
 
-    def read(
-        self, lines: DataFrame, headers: tuple[str, ...]
-    ) -> tuple[DataFrame, Mapping[str, Column]]:
-        text, parts = F.col("text"), F.col("_parts")
-        skip = text.startswith("#")
+    def read(self, text: Series, headers: tuple[str, ...]) -> Mapping[str, Series]:
+        skip = text.str.starts_with("#")
         if not self._is_usable():
-            return lines, {"skip": skip, "reason": F.lit(Reason.UNRECOGNISED.value)}
-        frame = self._with_parts(lines)
-        values = {name: self._bare(F.get(parts, at)) for name, at in self._places().items()}
+            return {"skip": skip, "reason": cases((text.is_not_null(), Reason.UNRECOGNISED))}
+        parts, places = self._parts(text), self._places()
+        values = {
+            name: self._bare(parts.list.get(places[name], null_on_oob=True))
+            for name in places.keys() & {*variables.needed(places, headers), "date", "clock"}
+        }
         if "date" in values and "clock" in values:
             # The standard fixes the zone, and IIS and CloudFront keep to it.
-            values["time_iso8601"] = F.concat(
-                values["date"], F.lit("T"), values["clock"], F.lit("Z")
-            )
+            values["time_iso8601"] = values["date"] + "T" + values["clock"] + "Z"
         decode = _cloudfront_text if self.name == "cloudfront" else self._plus_as_space
-        frame, fields = variables.with_fields(frame, values, headers, decode)
-        count = F.size(parts)
-        reason = F.when(count < len(self.fields), Reason.UNRECOGNISED.value)
+        fields = variables.fields_of(values, headers, decode)
+        count = parts.list.len()
         # CloudFront escapes tabs, and adds its new fields at the end.
-        if self.name != "cloudfront":
-            surplus = F.when(fields["time"].isNull(), Reason.UNRECOGNISED.value)
-            reason = reason.when(count > len(self.fields), surplus.otherwise(Reason.SHIFTED.value))
-        return frame, {**fields, "reason": reason, "skip": skip}
+        surplus = (count > len(self.fields)) & (self.name != "cloudfront")
+        unread = (count < len(self.fields)) | (surplus & fields["time"].is_null())
+        reason = cases((unread, Reason.UNRECOGNISED), (surplus, Reason.SHIFTED))
+        return {**fields, "reason": reason, "skip": skip}
 
     def fits(self, line: str) -> bool:
         if self.quoted:
@@ -116,48 +113,51 @@ class W3c(Format):
             for at, field in enumerate(self.fields)
         }
 
-    def _with_parts(self, lines: DataFrame) -> DataFrame:
-        text, parts = F.col("text"), F.col("_parts")
+    def _parts(self, text: Series) -> Series:
         if self.quoted:
-            return lines.withColumn("_parts", F.regexp_extract_all(text, F.lit(_QUOTED_VALUE), 0))
-        frame = lines.withColumn("_parts", F.split(F.rtrim(text), self.separator))
-        default = _IIS.split()
-        if self.name != "iis" or len(self.fields) <= len(default):
-            return frame
-        # Joined logs hold lines in IIS's default layout that lost their own `#Fields`. A visitor
-        # cannot make a line that has fewer values than it should.
-        stray = (F.size(parts) == len(default)) & text.rlike(_IIS_LINE)
-        places = (f"${default.index(each) + 1}" if each in default else "-" for each in self.fields)
-        moved = F.regexp_replace(text, " ".join(["([^ ]++)"] * len(default)), " ".join(places))
-        return frame.withColumn("_parts", F.when(stray, F.split(moved, " ")).otherwise(parts))
+            return text.str.extract_all(_QUOTED_VALUE.replace("++", "+").replace("*+", "*"))
+        text = text.str.strip_chars_end(" ")
+        if self.name == "iis" and len(self.fields) > len(default := _IIS.split()):
+            short = text.str.count_matches(" ", literal=True) == len(default) - 1
+            text = amended(text, short, self._filled_up)
+        return text.str.split(self.separator)
 
-    def _bare(self, value: Column) -> Column:
+    def _filled_up(self, line: str) -> str:
+        """Joined logs hold lines in IIS's default layout that lost their own `#Fields`. A visitor
+        cannot make a line that has fewer values than it should."""
+        if not re.match(_IIS_LINE, line, re.ASCII):
+            return line
+        values = dict(zip(_IIS.split(), line.split(" "), strict=True))
+        return " ".join(values.get(field, "-") for field in self.fields)
+
+    def _bare(self, value: Series) -> Series:
         if not self.quoted:
             return value
-        inside = swap(F.substr(value, F.lit(2), F.length(value) - 2), '""', '"')
-        return F.when(value.startswith('"') & value.endswith('"'), inside).otherwise(value)
+        inside = swap(value.str.strip_prefix('"').str.strip_suffix('"'), '""', '"')
+        return inside.zip_with(value.str.starts_with('"') & value.str.ends_with('"'), value)
 
-    def _plus_as_space(self, field: str, value: Column) -> Column:
+    def _plus_as_space(self, field: str, value: Series) -> Series:
         if self.quoted or self.separator != " ":
             return value
         if field == "user_agent":
-            # Crawlers put a real plus before their home page.
-            spaced = swap(value, "+", " ")
-            restored = swap(swap(spaced, "  http", " +http"), "( http", "(+http")
-            return F.when(value.contains("+http"), restored).otherwise(spaced)
+            return by_value(value, _spaced_agent)
         if field == "cookie":
             return swap(value, ";+", "; ")
         return swap(value, "+", " ") if field == "forwarded" else value
 
 
-def _cloudfront_text(field: str, value: Column) -> Column:
+def _spaced_agent(agent: str) -> str:
+    """Crawlers put a real plus before their home page."""
+    return agent.replace("+", " ").replace("  http", " +http").replace("( http", "(+http")
+
+
+def _cloudfront_text(field: str, value: Series) -> Series:
     """CloudFront percent-encodes values once more, and older logs encode a space twice."""
     if field in ("target", "referer"):
-        once = F.regexp_replace(value, "%25([0-9A-Fa-f]{2})", "%$1")
-        return F.when(value.contains("%25"), once).otherwise(value)
-    spaced = swap(value, "%20", " ")
-    rest = percent_decoded(swap(value, "%2520", " ") if field == "user_agent" else value)
-    return F.when(spaced.contains("%"), rest).otherwise(spaced)
+        return value.str.replace_all("%25([0-9A-Fa-f]{2})", "%$1")
+    if field == "user_agent":
+        return by_value(value, lambda agent: unquote(agent.replace("%2520", " ")))
+    return amended(value, has(value, "%"), unquote)
 
 
 def recognise(sample: list[str], name: str | None) -> tuple[Format, int] | None:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from crawlwall.logs.columns import before
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.reports.daily.steps import MOST_LISTED
 from crawlwall.reports.daily.tables import OTHER
@@ -62,7 +61,7 @@ def _site() -> Column:
 
 def _server() -> Column:
     """A log that names no server is taken to be its shipper's."""
-    return label(F.coalesce("server", before(F.col("source"), "/")), 200)
+    return label(F.coalesce("server", F.substring_index("source", "/", 1)), 200)
 
 
 def _pair() -> Column:

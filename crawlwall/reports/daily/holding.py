@@ -1,26 +1,30 @@
 """Seat holding: the users, contacts and networks that book much and pay little."""
 
+from functools import partial
+
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from crawlwall.cleaning.masking import token
-from crawlwall.detection.keys import network_of
+from crawlwall.detection.keys import key_of
 from crawlwall.lake.imported import TOKEN
+from crawlwall.logs.bridge import each_text
+from crawlwall.model.policies import Scope
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.reports.daily.bounds import label, top
 from crawlwall.reports.daily.steps import BOOKINGS_PER_PAYMENT, FEWEST_BOOKINGS
 
 
-def holders(bookings: DataFrame, source: str, rules: RuleSet, key: DataFrame) -> DataFrame:
+def holders(bookings: DataFrame, source: str, rules: RuleSet, key: bytes) -> DataFrame:
     """From `at_site`, `paid`, `user`, `contact`, `client_key` and `shield`."""
     # Behind a proxy or a CDN, the network is not the visitor's.
     own = F.col("shield").isNull() & F.col("client_key").isNotNull()
-    network = F.when(own, label(network_of(F.col("client_key"), rules), 64))
-    keys = {"user": _hidden("user"), "contact": _hidden("contact"), "network": network}
+    network = F.when(own, label(key_of(Scope.NETWORK, rules), 64))
+    keys = {"user": _hidden("user", key), "contact": _hidden("contact", key), "network": network}
     named = F.create_map(
         *(each for scope, holder in keys.items() for each in (F.lit(scope), holder))
     )
-    rows = bookings.crossJoin(key).select(
+    rows = bookings.select(
         F.col("at_site").alias("site"),
         "paid",
         "client_key",
@@ -41,8 +45,8 @@ def holders(bookings: DataFrame, source: str, rules: RuleSet, key: DataFrame) ->
     return first.withColumn("source", F.lit(source))
 
 
-def _hidden(name: str) -> Column:
+def _hidden(name: str, key: bytes) -> Column:
     """Cleaning knows only some kinds of contact, and a report names nobody of any kind."""
     value = F.nullif(F.trim(F.col(name)), F.lit(""))
     masked = F.nullif(F.regexp_extract(value, TOKEN, 0), F.lit(""))
-    return F.coalesce(masked, token(value))
+    return F.coalesce(masked, each_text(value, partial(token, key=key)))

@@ -1,22 +1,30 @@
 """Who made each request: a person, or which kind of crawler."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
+import polars as pl
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from crawlwall.crawlers.naming import with_crawler
+from crawlwall.crawlers.naming import crawlers
 from crawlwall.decisions.verdicts import ALLOW
 from crawlwall.detection.keys import key_of
 from crawlwall.logs.addresses import network_key
-from crawlwall.logs.columns import from_micros
+from crawlwall.logs.bridge import as_column, each_text
 from crawlwall.model.addresses import Shield
 from crawlwall.model.decisions import EVERY_SITE
-from crawlwall.model.durations import DAY_MS
+from crawlwall.model.durations import DAY_MS, from_micros
 from crawlwall.model.policies import Action, Scope
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.reports.daily.decided import Decided, Kind, Seen
 from crawlwall.reports.daily.tables import CRAWLERS, DECLARED, PEOPLE, STOPPED, VERIFIED
+
+_CRAWLER = pa.struct(
+    dict.fromkeys(("crawler", "crawler_operator", "crawler_category"), pa.string())
+    | {"impostor": pa.bool_()}
+)
 
 
 def with_visitor(requests: DataFrame, decided: Decided, rules: RuleSet) -> DataFrame:
@@ -38,7 +46,7 @@ def with_visitor(requests: DataFrame, decided: Decided, rules: RuleSet) -> DataF
         .when(F.col("crawler").isNotNull(), DECLARED)
         .otherwise(PEOPLE)
     )
-    named = with_crawler(requests, rules).withColumn("visitor", visitor)
+    named = _with_crawler(requests, rules).withColumn("visitor", visitor)
     return named.drop("_passed", "_decided")
 
 
@@ -48,12 +56,7 @@ def keys_seen(requests: DataFrame, prefixes: Iterable[tuple[int, int]]) -> Itera
     pairs = requests.groupBy(client, "group_key").agg(
         F.min(time).alias("first"), F.max(time).alias("last")
     )
-    networks = (
-        F.when(client.contains(":"), network_key(client, 32, length))
-        if version == 6
-        else F.when(~client.contains(":"), network_key(client, length, 64))
-        for version, length in prefixes
-    )
+    networks = (each_text(client, partial(_network, *prefix)) for prefix in prefixes)
     keys = F.array_compact(F.array(client, F.col("group_key"), *networks))
     spans = pairs.withColumn("key", F.explode(keys)).groupBy("key")
     for key, first, last in spans.agg(F.min("first"), F.max("last")).toLocalIterator():
@@ -62,6 +65,20 @@ def keys_seen(requests: DataFrame, prefixes: Iterable[tuple[int, int]]) -> Itera
 
 def person_or_crawler() -> Column:
     return F.when(F.col("visitor") == PEOPLE, PEOPLE).otherwise(CRAWLERS)
+
+
+def _with_crawler(requests: DataFrame, rules: RuleSet) -> DataFrame:
+    senders = ["user_agent", "shield", "client_key"]
+
+    def named(*columns: pl.Series) -> pl.Series:
+        return crawlers(pl.DataFrame(columns, senders), rules).select(_CRAWLER.names).to_struct()
+
+    found = requests.withColumn("_named", as_column(named, _CRAWLER, *senders))
+    return found.select(*requests.columns, "_named.*")
+
+
+def _network(version: int, length: int, key: str) -> str | None:
+    return network_key(key, length, length) if (":" in key) == (version == 6) else None
 
 
 def _under(requests: DataFrame, kind: Kind, decided: Decided, rules: RuleSet) -> DataFrame:

@@ -12,7 +12,7 @@ from crawlwall.detection.baselines import (
     Baselines,
     learned,
 )
-from crawlwall.detection.evidence import observe
+from crawlwall.detection.observing import observe
 from crawlwall.detection.tallies import tallies
 from crawlwall.lake.lake import Lake
 from crawlwall.lake.tables import HISTORY

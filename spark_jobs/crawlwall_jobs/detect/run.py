@@ -10,12 +10,12 @@ from pyspark.sql import functions as F
 from crawlwall.decisions.ledger import Ledger
 from crawlwall.decisions.sparing import SPARED_FOR
 from crawlwall.detection.baselines import PERIOD, Baselines
-from crawlwall.detection.evidence import as_parcels, with_evidence
+from crawlwall.detection.conditions import JUDGED, MEASURED
 from crawlwall.detection.findings import clients_by_site, collected, explained
 from crawlwall.detection.keys import key_of
+from crawlwall.detection.observing import observe
 from crawlwall.detection.parcels import size_for
 from crawlwall.detection.score import score
-from crawlwall.detection.signs import is_judged, is_measured
 from crawlwall.detection.suspects import Thinning
 from crawlwall.lake.lake import Lake, open_lake
 from crawlwall.lake.tables import REQUESTS
@@ -106,7 +106,7 @@ def _new_panes(requests: DataFrame, work: Work) -> list[int]:
     """The starts of the panes that the new batches have requests in."""
     windows = (PERIOD, *(window for _, window in work.groups))
     pane_ms = math.gcd(*(window.pane_ms for window in windows))
-    new = requests.where((F.col("batch") > work.done.batch) & is_measured())
+    new = requests.where((F.col("batch") > work.done.batch) & F.expr(MEASURED))
     now_ms = epoch_ms(work.now)
     longest = max(millis(window.length) for window in windows)
     near = new.where(between(now_ms - millis(work.retention) - longest, now_ms + longest))
@@ -141,15 +141,17 @@ def _scored(
             continue
         rules = work.rules.rules.model_copy(update={"policies": tuple(policies)})
         fit, lacking_until = fit_for(rules, inside(requests, window, starts), store)
-        evidence = with_evidence(fit.where(is_judged()), rules)
-        scored = score(as_parcels(evidence), rules, work.known_until, baselines)
+        judged = fit.where(JUDGED)
+        observed = observe(judged, rules)
+        scored = score(observed, rules, work.known_until, baselines)
         if lacking_until:
             waiting = [policy.name for policy in policies if policy.waits]
             scored = scored.where(
                 (F.col("window_start") > lacking_until) | ~F.col("policy").isin(waiting)
             )
         if found := collected(scored.where(starting_at(starts)).toArrow()):
-            findings += explained(found, evidence, baselines)
+            keyed = judged.withColumn("network_key", key_of(Scope.NETWORK, rules))
+            findings += explained(found, keyed, observed, baselines)
             for site, count in clients_by_site(fit).items():
                 clients[site] = max(count, clients.get(site, 0))
     return findings, clients

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from crawlwall.detection.signs import is_measured
+from crawlwall.detection.conditions import MEASURED
 from crawlwall.lake.runs import Gated
 from crawlwall.model.durations import from_epoch_ms, millis
 from crawlwall.model.policies import Window
@@ -61,7 +61,7 @@ def counts(requests: DataFrame, window: Window) -> dict[int, int]:
     By Spark's own windows, so that it is a check on ours.
     """
     pane = F.timestamp_millis(pane_start(window.pane_ms)).alias("pane")
-    panes = requests.where(is_measured() & ~F.col("filtered")).groupBy(pane).count()
+    panes = requests.where(f"{MEASURED} and not filtered").groupBy(pane).count()
     length, slide = (f"{millis(each)} milliseconds" for each in (window.length, window.slide))
     sums = panes.groupBy(F.window("pane", length, slide)).agg(F.sum("count").alias("requests"))
     return {

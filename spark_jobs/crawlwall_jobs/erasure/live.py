@@ -6,8 +6,7 @@ from pyspark.sql import functions as F
 
 from crawlwall.lake import erasures, naming
 from crawlwall.lake.erasures import Tombstones
-from crawlwall.logs.columns import from_micros
-from crawlwall.model.durations import epoch_ms
+from crawlwall.model.durations import epoch_ms, from_micros
 from crawlwall.rules.store.database import Database
 from crawlwall.settings import Settings
 from crawlwall_jobs.live.recent import Piece, Recent

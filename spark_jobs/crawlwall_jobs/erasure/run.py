@@ -62,7 +62,7 @@ def erase(lake: Lake, settings: Settings, person: Person, author: str, why: str)
 class _Work:
     def __init__(self, lake: Lake, settings: Settings, person: Person, held: ExitStack) -> None:
         self.database = held.enter_context(closing(Database.at(settings.database_url())))
-        self.known = known_as(lake.spark, person, settings)
+        self.known = known_as(person, settings)
         self._lake, self._settings, self._person = lake, settings, person
         self._ledger = held.enter_context(closing(LedgerStore.open(settings)))
 

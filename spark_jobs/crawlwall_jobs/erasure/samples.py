@@ -10,8 +10,7 @@ from crawlwall.decisions import erasing
 from crawlwall.decisions.ledger import CLOCK_SKEW
 from crawlwall.decisions.rows import chunks
 from crawlwall.decisions.store import LedgerStore
-from crawlwall.logs.columns import from_micros
-from crawlwall.model.durations import epoch_ms
+from crawlwall.model.durations import epoch_ms, from_micros
 from crawlwall.model.findings import Sample
 
 _AT_ONCE = 100_000

@@ -10,7 +10,8 @@ from pyspark.sql import functions as F
 from crawlwall.lake import naming, upkeep
 from crawlwall.lake.imported import imported_tables
 from crawlwall.lake.lake import Lake
-from crawlwall.lake.tables import REQUESTS, TABLES, Table
+from crawlwall.lake.tables import QUARANTINE, REQUESTS, TABLES, Table
+from crawlwall.logs.bridge import each_text
 from crawlwall_jobs.erasure.names import Known
 from crawlwall_jobs.erasure.person import Kind
 
@@ -42,6 +43,15 @@ def in_each_table(lake: Lake, kind: Kind, known: Known) -> Iterator[Theirs]:
     own: naming.Names = naming.addresses_in if kind is Kind.ADDRESS else naming.people_in
     ways = {table: own for table in TABLES if lake.exists(table)}
     ways |= dict.fromkeys(imported_tables(lake), naming.anyone_imported)
-    wanted = F.array(*map(F.lit, known.names))
     for table, names in ways.items():
-        yield Theirs(lake, table, F.arrays_overlap(names(lake.read(table)), wanted))
+        rows = lake.read(table)
+        spelled = _spellings(rows, known) if (kind, table) == (Kind.ADDRESS, QUARANTINE) else []
+        wanted = F.array(*map(F.lit, [*known.names, *spelled]))
+        yield Theirs(lake, table, F.arrays_overlap(names(rows), wanted))
+
+
+def _spellings(rejects: DataFrame, known: Known) -> list[str]:
+    """Of the person's addresses in these lines. A merge's condition cannot call Python."""
+    found = rejects.select(F.explode(naming.addresses_in(rejects)).alias("name")).distinct()
+    theirs = found.where(each_text("name", naming.as_key).isin(known.names))
+    return [name for (name,) in theirs.collect()]

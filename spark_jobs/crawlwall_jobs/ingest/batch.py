@@ -12,15 +12,16 @@ from crawlwall.lake import duplicates, naming
 from crawlwall.lake.erasures import Tombstones
 from crawlwall.lake.lake import Lake
 from crawlwall.lake.tables import QUARANTINE, REQUESTS, Table
-from crawlwall.logs.columns import from_micros
+from crawlwall.model.durations import from_micros
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.lines import Outcome
 from crawlwall.model.quality import ServerProfile, SourceProfile
 from crawlwall.rules.sources import Stamped
 from crawlwall.settings import Settings
 from crawlwall_jobs.cluster import despite_lost_workers
-from crawlwall_jobs.ingest.reading import ORIGIN, Lines, on_disk, read
+from crawlwall_jobs.ingest.reading import Lines, on_disk, read
 
+_ORIGIN = ("topic", "partition", "offset", "received")
 _ROWS_PER_TASK = 100_000
 """Fewer would only make more small files."""
 
@@ -67,7 +68,7 @@ def stage(
             {"filtered": outcome == Outcome.FILTERED.value, "rule_set": F.lit(rules.stamp)}
         ).drop("line", "outcome", "reason", "text")
         rejects = lines.where(outcome == Outcome.QUARANTINED.value)
-        rejects = rejects.select("reason", "text", "batch", "stored_at", "source", *ORIGIN)
+        rejects = rejects.select("reason", "text", "batch", "stored_at", "source", *_ORIGIN)
         return Batch(
             sources,
             servers,

@@ -6,25 +6,26 @@ from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from typing import NamedTuple
 
+import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
-from crawlwall.cleaning.clean import CLEANED_FIELDS
+from crawlwall.cleaning.clean import CLEANED, FATE
 from crawlwall.cleaning.profile import aggregates, batch_profiles
 from crawlwall.lake import servers
 from crawlwall.lake.duplicates import fingerprint
+from crawlwall.logs.bridge import mapped
 from crawlwall.logs.formats.events import START, Events
-from crawlwall.logs.messages import Layouts
+from crawlwall.logs.messages import Layouts, as_lines, learn_layouts
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.ingest import combined
 from crawlwall.model.quality import SourceProfile
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.settings import Settings
-from crawlwall_jobs.messages import cleaned_messages, kafka_reader, learn_layouts
+from crawlwall_jobs.messages import ORIGIN, cleaner, kafka_reader
 
-ORIGIN = ("topic", "partition", "offset", "received")
-
+_CLEANED = pa.schema([*CLEANED, *FATE, *ORIGIN])
 _FEWEST_PER_TASK = 10_000
 
 
@@ -58,14 +59,11 @@ def read(
     """The lines last as long as `held`."""
 
     def cleaned(part: DataFrame, layouts: Layouts) -> DataFrame:
-        lines = cleaned_messages(spark, part, layouts, rules, settings).select(
-            *(*CLEANED_FIELDS, "outcome", "reason", "text"),
-            *(f"origin.{name}" for name in ORIGIN),
-        )
+        lines = mapped(as_lines(part), cleaner(layouts, rules, settings), _CLEANED)
         # The profile computes them. An eager checkpoint would read them once more, to count them.
         stored = held.enter_context(on_disk(lines, eager=False))
-        # Only now, since a step after masking would copy each row once more.
-        return stored.withColumn("fingerprint", fingerprint())
+        added = {"topic": F.lit(settings.kafka_topic), "offset": F.col("line")}
+        return stored.withColumns({**added, "fingerprint": fingerprint()})
 
     records, offsets = records_in(spark, ranges, settings), sum(map(len, ranges.values()))
     is_event = F.substring("value", 1, len(START)).eqNullSafe(F.lit(START.encode()))

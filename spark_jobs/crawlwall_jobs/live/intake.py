@@ -11,8 +11,8 @@ from pyspark.sql import functions as F
 from pyspark.sql.streaming.query import StreamingQuery
 
 from crawlwall.cleaning.profile import profile_batch
-from crawlwall.detection.signs import is_judged
-from crawlwall.logs.columns import from_micros
+from crawlwall.detection.conditions import JUDGED
+from crawlwall.model.durations import from_micros
 from crawlwall.model.lines import Outcome
 from crawlwall.settings import Settings
 from crawlwall_jobs.jvm import deepest_cause
@@ -22,7 +22,6 @@ from crawlwall_jobs.live.plan import Plan, floored
 from crawlwall_jobs.live.recent import Recent
 from crawlwall_jobs.live.rows import as_rows
 from crawlwall_jobs.live.topic import MOST_IN_A_BATCH, backlog, stream
-from crawlwall_jobs.messages import cleaned_messages
 
 _AHEAD = timedelta(minutes=2)
 """Requests dated further ahead are no evidence."""
@@ -33,7 +32,7 @@ _LINES_PER_FILE = 25_000
 
 
 class Intake:
-    """Cleaning is part of the query's plan: building it for each batch would take 0.6 s.
+    """Cleaning is part of the query's plan, so that the rules are not sent with each batch.
 
     So the query is started anew, at the position that `recent` holds, when cleaning changes.
     """
@@ -101,16 +100,8 @@ class Intake:
         self._spark.conf.set("spark.sql.shuffle.partitions", 1)
         shutil.rmtree(self._offsets, ignore_errors=True)
         records = stream(self._spark, self._settings, self._recent.position - _OVERLAP)
-        cleaned = cleaned_messages(
-            self._spark,
-            records,
-            self._layouts.by_stream,
-            self._plan.rules,
-            self._settings,
-            detail_of_filtered=False,
-        )
         self._query = (
-            as_rows(cleaned, self._plan.rules)
+            as_rows(records, self._layouts.by_stream, self._plan.rules, self._settings)
             .writeStream.foreachBatch(self._take)
             .option("checkpointLocation", f"file:{self._offsets}")
             .trigger(processingTime="1 second")
@@ -150,7 +141,7 @@ class Intake:
         """Returns when Kafka received the first of these lines."""
         usable = (
             ((F.col("outcome") == Outcome.KEPT.value) | F.col("filtered"))
-            & is_judged()
+            & F.expr(JUDGED)
             & F.col("time").between(floored(now - self._plan.memory), floored(now) + _AHEAD)
             & ~F.col("source").isin(self.gate.closed_to(now))
         )
@@ -159,7 +150,7 @@ class Intake:
             seen,
             F.count_if(usable).alias("rows"),
             F.unix_micros(F.max(F.when(usable, F.col("time")))).alias("newest"),
-            F.unix_micros(F.min("origin.received")).alias("received"),
+            F.unix_micros(F.min("received")).alias("received"),
         )
         name = self._recent.write(observed.where(usable))
         figures = seen.get

@@ -10,8 +10,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from crawlwall.decisions.ledger import Ledger
-from crawlwall.detection.evidence import as_parcels
 from crawlwall.detection.findings import clients_by_site, collected, explained
+from crawlwall.detection.observing import as_parcels
 from crawlwall.detection.parcels import size_for
 from crawlwall.detection.scopes import TIME
 from crawlwall.detection.score import score
@@ -126,7 +126,8 @@ class Judge:
     ) -> None:
         """By a part of the plan's rules, in the windows that end at `since` or later."""
         baselines = self._learned.baselines
-        scored = score(as_parcels(requests), rules, closing, baselines, since).toArrow()
+        observed = as_parcels(requests)
+        scored = score(observed, rules, closing, baselines, since).toArrow()
         if not len(scored):
             return
         sites, scopes, names = (scored[name].to_pylist() for name in ("site", "scope", "key"))
@@ -137,7 +138,7 @@ class Judge:
         ends = pa.array([spent.get(key, EPOCH) for key in keys], TIME)
         found = collected(scored.filter(pc.greater_equal(scored["window_start"], ends)))
         found = plan.sound(found, max(self._recent.since, self._whole_since))
-        if not (findings := explained(found, requests, baselines)):
+        if not (findings := explained(found, requests, observed, baselines)):
             return
         if any(finding.site not in self._clients for finding in findings):
             self._count()

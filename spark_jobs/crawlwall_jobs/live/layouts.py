@@ -6,11 +6,10 @@ from collections.abc import Collection
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from crawlwall.logs.columns import from_micros
-from crawlwall.logs.messages import Layout
+from crawlwall.logs.messages import Layout, learn_layouts
+from crawlwall.model.durations import from_micros
 from crawlwall.settings import Settings
 from crawlwall_jobs.live.topic import between
-from crawlwall_jobs.messages import learn_layouts
 
 _RETRY_SECONDS = 10
 
@@ -28,10 +27,10 @@ class KnownLayouts:
         """
         now = time.monotonic()
         self._tried = {name: at for name, at in self._tried.items() if at > now - _RETRY_SECONDS}
-        received = F.unix_micros("origin.received")
+        received = F.unix_micros("received")
         rejects = (
-            lines.where(F.col("reason").isNotNull() & F.col("origin.stream").isNotNull())
-            .groupBy("origin.stream", "source")
+            lines.where(F.col("reason").isNotNull() & F.col("stream").isNotNull())
+            .groupBy("stream", "source")
             .agg(F.min(received).alias("first"), F.max(received).alias("last"))
         )
         doubted = [

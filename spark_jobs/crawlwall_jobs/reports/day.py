@@ -43,7 +43,7 @@ class Inputs(NamedTuple):
     orders: DataFrame | None
     order_sites: Collection[str]
     rules: RuleSet
-    key: DataFrame
+    key: bytes
 
 
 def figures(inputs: Inputs, day: Day, decided: Decided) -> Figures:

@@ -9,7 +9,7 @@ from crawlwall.decisions.rows import prefixes
 from crawlwall.lake.lake import Lake
 from crawlwall.lake.runs import Runs
 from crawlwall.lake.tables import REQUESTS
-from crawlwall.logs.columns import from_micros
+from crawlwall.model.durations import from_micros
 from crawlwall.reports.daily import bounds, costs, progress, recent
 from crawlwall.reports.daily.decided import decided_on
 from crawlwall.reports.daily.progress import ROLLUP, Progress

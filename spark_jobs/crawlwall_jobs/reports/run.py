@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from crawlwall.cleaning.masking import key_frame
 from crawlwall.lake.lake import Lake, open_lake
 from crawlwall.lake.runs import Runs
 from crawlwall.lake.tables import REQUESTS
@@ -51,7 +50,7 @@ def make_days(
             orders.read(lake, settings.report_orders, zone),
             settings.report_orders,
             from_store(RuleStore(database), "current").rules,
-            key_frame(lake.spark, settings.key_for_masking()),
+            settings.key_for_masking(),
         )
         # A wrong clock can date a request at any time.
         first, last = (

@@ -1,27 +1,46 @@
 """Stage one: read, parse, clean and store every line, then profile what was stored."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 
+from crawlwall.cleaning import clean as cleaning
+from crawlwall.cleaning.duplicates import is_copy
 from crawlwall.cleaning.profile import busiest_sites, profile_sources, server_loads
-from crawlwall.logs.reader import reading_errors
+from crawlwall.logs.bridge import Batches, as_table, for_each
+from crawlwall.logs.reader import Task, plan, reading_errors
 from crawlwall.logs.survey import LogFile, Survey
 from crawlwall.model.indicators import INDICATORS
+from crawlwall.model.lines import Outcome
 from crawlwall.model.quality import SourceProfile
+from crawlwall.model.rule_set import RuleSet
+from crawlwall.model.scan import LogOptions
 from crawlwall.settings import Settings
-from crawlwall_jobs.parsing import cleaned_lines
+from crawlwall_jobs.parsing import parsed
+from crawlwall_jobs.scan import line_files
 from crawlwall_jobs.scan.stored import Stored
 from crawlwall_jobs.scan.workspace import Profile, Workspace
 
 _NEEDED = frozenset(field for indicator in INDICATORS.values() for field in indicator.needs)
+_IDENTIFIED = pa.schema(
+    {
+        **dict.fromkeys(("request_id", "source", "action"), pa.string()),
+        **dict.fromkeys(("identity", "task", "place"), pa.int64()),
+    }
+)
 
 
 def clean(spark: SparkSession, workspace: Workspace, settings: Settings, survey: Survey) -> None:
     stored = Stored(spark, workspace)
-    cleaned = cleaned_lines(spark, survey, workspace.plan.options, workspace.rules, settings)
+    options, key = workspace.plan.options, settings.key_for_masking()
     with reading_errors():
-        stored.write_lines(cleaned)
+        _store(stored, survey, _Cleaner(options, workspace.rules, key, stored.emptied("lines")))
     lines, requests = stored.lines(), stored.requests()
     surveyed = [_surveyed(file) for file in survey.files]
     sources, shielded = profile_sources(lines, surveyed, datetime.now(UTC))
@@ -35,6 +54,54 @@ def clean(spark: SparkSession, workspace: Workspace, settings: Settings, survey:
         sites=busiest_sites(requests if "host" in logged else requests.limit(1)),
     )
     workspace.profile_file.write_text(profile.model_dump_json(), "utf-8")
+
+
+@dataclass(frozen=True)
+class _Cleaner:
+    options: LogOptions
+    rules: RuleSet
+    key: bytes
+    folder: Path
+
+    def store(self, task: Task, copies: pl.Series | None = None) -> Batches:
+        """Gives the requests that have an id. `copies` are the places of duplicates in the task."""
+        with line_files.part(self.folder, task.number) as write:
+            for batch in self._cleaned(task):
+                outcome = pl.col("outcome")
+                if copies is not None:
+                    repeated = pl.when(pl.col("place").is_in(copies.implode()))
+                    outcome = repeated.then(pl.lit(Outcome.DUPLICATE.value)).otherwise(outcome)
+                write(batch.with_columns(outcome=outcome))
+                requests = batch.filter(outcome.is_in((Outcome.KEPT, Outcome.FILTERED)))
+                yield from as_table(requests.drop_nulls("request_id"), _IDENTIFIED).to_batches()
+
+    def _cleaned(self, task: Task) -> Iterator[pl.DataFrame]:
+        """Filtered requests are there to be counted only."""
+        done = 0
+        for lines in parsed(task, self.options, self.rules.secret_headers):
+            batch = cleaning.clean(lines, self.rules, self.key, detail_of_filtered=False)
+            yield batch.with_row_index("place", done).with_columns(task=task.number)
+            done += len(batch)
+
+
+def _store(stored: Stored, survey: Survey, cleaner: _Cleaner) -> None:
+    """Duplicates are known only once all is read. The tasks that have some then run again."""
+    spark = stored.spark
+    tasks = plan(survey, spark.sparkContext.defaultParallelism)
+    identified = for_each(spark, tasks, cleaner.store, _IDENTIFIED)
+    if not any("request_id" in task.format.provides for task in tasks):
+        identified.collect()
+        return
+    flagged = identified.withColumn("is_copy", is_copy("identity", "source", "task", "place"))
+    stored.write("copies", flagged.where("is_copy").select("task", "place"), "task")
+    folder = stored.folder("copies")
+
+    def again(task: Task) -> Batches:
+        places = pq.read_table(folder / f"task={task.number}")["place"]
+        return (batch[:0] for batch in cleaner.store(task, pl.Series(places)))
+
+    if repeated := [task for task in tasks if (folder / f"task={task.number}").exists()]:
+        for_each(spark, repeated, again, _IDENTIFIED).collect()
 
 
 def _surveyed(file: LogFile) -> SourceProfile:

@@ -9,7 +9,6 @@ from pyspark.sql import SparkSession
 
 from crawlwall.decisions.fold import decide
 from crawlwall.decisions.verdicts import Verdicts
-from crawlwall.detection.evidence import observe
 from crawlwall.detection.reasons import FINDINGS
 from crawlwall.model.indicators import INDICATORS
 from crawlwall.model.quality import SourceProfile
@@ -34,7 +33,7 @@ def report(spark: SparkSession, workspace: Workspace) -> Summary:
     profile, quality, stamp = workspace.profile, workspace.quality, workspace.plan.stamp
     stored.size_shuffles()
     if not quality.passed:
-        stored.write("observations", observe(stored.traffic(), rules), packed=False)
+        stored.write_observations()
         stored.write(
             "decisions", decide(spark.createDataFrame(FINDINGS.empty_table()), rules, stamp)
         )

@@ -1,55 +1,88 @@
 """The tables in a workspace."""
 
 import json
+import math
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
+from uuid import uuid4
 
+import polars as pl
+import pyarrow as pa
 from pyarrow import feather
+from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
-from crawlwall.cleaning.clean import CLEANED_FIELDS
+from crawlwall.cleaning.clean import CLEANED
 from crawlwall.decisions import verdicts
 from crawlwall.decisions.verdicts import Verdicts
 from crawlwall.detection.baselines import Baselines
-from crawlwall.detection.parcels import size_for
-from crawlwall.model.lines import Outcome, Reason
+from crawlwall.detection.evidence import NEEDED
+from crawlwall.detection.observing import observed
+from crawlwall.detection.parcels import PARCELS, bucket_count, put_aside, size_for
+from crawlwall.logs.bridge import Batches, for_each
+from crawlwall.model.lines import Outcome
+from crawlwall_jobs.scan import line_files
+from crawlwall_jobs.scan.line_files import FATES, FILTERED, KEPT, RowGroup
 from crawlwall_jobs.scan.workspace import Workspace
 from crawlwall_jobs.tables import read_parquet, write_parquet
 
 _FEW_REQUESTS = 300_000
 _FOR_MANY = ("spark.sql.adaptive.enabled", "spark.sql.codegen.wholeStage")
 """Planning again after each stage, and compiling it, cost more than they save on few requests."""
-_FATES = [fate.value for fate in (*Outcome, *Reason)]
-_KEPT, _FILTERED = _FATES.index(Outcome.KEPT), _FATES.index(Outcome.FILTERED)
+_GROUPS_IN_A_TASK = 100
+_LINES = from_arrow_schema(CLEANED).add("fate", "integer")
 
 
 class Stored:
     def __init__(self, spark: SparkSession, workspace: Workspace) -> None:
         self.spark, self.workspace = spark, workspace
 
-    def write(self, name: str, frame: DataFrame, *partition_by: str, packed: bool = True) -> None:
-        write_parquet(frame, self._folder(name), *partition_by, packed=packed)
+    def write(self, name: str, frame: DataFrame, *partition_by: str) -> None:
+        write_parquet(frame, self.folder(name), *partition_by)
         self._schema_file(name).write_text(frame.schema.json())
 
     def read(self, name: str) -> DataFrame:
         schema = StructType.fromJson(json.loads(self._schema_file(name).read_text()))
-        return read_parquet(self.spark, schema, self._folder(name))
+        return read_parquet(self.spark, schema, self.folder(name))
 
     def write_lines(self, cleaned: DataFrame) -> None:
-        """All outcomes in one pass over the logs, in a folder each.
+        """Rows that Spark holds, with the columns of `CLEANED` and `FATE`."""
+        folder = self.emptied("lines")
 
-        The kept requests' folder is published as it is, so it must have no column that only
-        rejects need: a reject's reason picks its folder, and its text takes the target's place.
-        """
-        fate = F.coalesce("reason", "outcome")
-        number = F.coalesce(*(F.when(fate == text, n) for n, text in enumerate(_FATES)))
-        rows = cleaned.withColumn("target", F.coalesce("text", "target"))
-        self.write("lines", rows.select(*CLEANED_FIELDS, number.alias("fate")), "fate")
+        def store(batches: Iterable[pa.RecordBatch]) -> Batches:
+            task = TaskContext.get()
+            with line_files.part(folder, task.partitionId() if task else 0) as write:
+                for batch in batches:
+                    write(pl.DataFrame(batch))
+            yield from ()
+
+        cleaned.mapInArrow(store, "nothing int").collect()
+
+    def write_observations(self) -> None:
+        """Of the traffic. Call `size_shuffles` first."""
+        rules, count, folder = (
+            self.workspace.rules,
+            bucket_count(self.spark),
+            self.emptied("parcels"),
+        )
+
+        def observe(groups: list[RowGroup]) -> Batches:
+            parcels = observed(line_files.read(groups, NEEDED), rules, count)
+            return put_aside(parcels, folder / uuid4().hex)
+
+        groups = line_files.traffic_in(self.folder("lines"))
+        tasks = max(math.ceil(len(groups) / _GROUPS_IN_A_TASK), 1)
+        tasks += -tasks % min(count, self.spark.sparkContext.defaultParallelism)
+        shares = [groups[first::tasks] for first in range(tasks)]
+        self.write("observations", for_each(self.spark, shares, observe, PARCELS))
 
     def lines(self) -> DataFrame:
-        rejected, fate = F.col("fate") >= len(Outcome), F.get(F.lit(_FATES), F.col("fate"))
-        return self.read("lines").withColumns(
+        rejected, fate = F.col("fate") >= len(Outcome), F.get(F.lit(FATES), F.col("fate"))
+        return self._lines().withColumns(
             {
                 "outcome": F.when(rejected, Outcome.QUARANTINED.value).otherwise(fate),
                 "reason": F.when(rejected, fate),
@@ -57,20 +90,20 @@ class Stored:
         )
 
     def requests(self) -> DataFrame:
-        return self.read("lines").where(F.col("fate") == _KEPT).drop("fate")
+        return self._lines().where(F.col("fate") == KEPT).drop("fate")
 
     def traffic(self) -> DataFrame:
         """The kept requests, and who sent the `filtered` ones."""
         fate = F.col("fate")
-        lines = self.read("lines").where(fate.isin(_KEPT, _FILTERED))
-        return lines.withColumn("filtered", fate == _FILTERED).drop("fate")
+        lines = self._lines().where(fate.isin(KEPT, FILTERED))
+        return lines.withColumn("filtered", fate == FILTERED).drop("fate")
 
     def baselines(self) -> Baselines | None:
-        file = self._folder("baselines")
+        file = self.folder("baselines")
         return Baselines(feather.read_table(file)) if file.exists() else None
 
     def write_baselines(self, values: DataFrame) -> None:
-        feather.write_feather(values.toArrow(), self._folder("baselines"))
+        feather.write_feather(values.toArrow(), self.folder("baselines"))
 
     def verdicts(self) -> Verdicts:
         decisions = self.read("decisions").select(*verdicts.COLUMNS)
@@ -82,7 +115,7 @@ class Stored:
 
     @property
     def requests_folder(self) -> Path:
-        return self._folder("lines") / f"fate={_KEPT}"
+        return line_files.folder_of(self.folder("lines"), KEPT)
 
     def size_shuffles(self) -> None:
         """So that memory per task stays the same however many requests there are."""
@@ -92,8 +125,16 @@ class Stored:
         for name in _FOR_MANY:
             self.spark.conf.set(name, kept > _FEW_REQUESTS)
 
-    def _folder(self, name: str) -> Path:
+    def folder(self, name: str) -> Path:
         return self.workspace.path / name
+
+    def emptied(self, name: str) -> Path:
+        shutil.rmtree(self.folder(name), ignore_errors=True)
+        self.folder(name).mkdir()
+        return self.folder(name)
+
+    def _lines(self) -> DataFrame:
+        return read_parquet(self.spark, _LINES, self.folder("lines"))
 
     def _schema_file(self, name: str) -> Path:
         return self.workspace.path / f"{name}.schema.json"

@@ -3,16 +3,21 @@
 import hashlib
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
+import polars as pl
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from crawlwall.cleaning import personal_data
-from crawlwall.cleaning.masking import Masker, key_frame, token
+from crawlwall.cleaning.masking import masked, token
 from crawlwall.lake.imported import CLIENT_KEY, IN_EVENTS, KEY, SHIELD, column_name
-from crawlwall.logs.client import with_client
+from crawlwall.logs.bridge import as_column, each_text
+from crawlwall.logs.client import clients
+from crawlwall.logs.columns import only
+from crawlwall.model.addresses import Shield
 from crawlwall.model.errors import UsageError
 from crawlwall.model.imports import Import
 from crawlwall.settings import Settings
@@ -23,7 +28,7 @@ from crawlwall_jobs.transfer.server import Described, Server
 
 _COUNTRY = rf"^\+?(?:00)?86[ -]?(?=(?:{personal_data.MOBILE}|{personal_data.SPACED_MOBILE})\z)"
 """Cleaning leaves it outside a number's token."""
-_HASHED_COOKIE_DIGITS = 16
+_CLIENT = pa.struct(dict.fromkeys(("client", "client_key", "shield"), pa.string()))
 
 
 @dataclass(frozen=True)
@@ -66,44 +71,40 @@ class Recipe:
         return Reading(server, self.table.name, self.table.fields, splits, summed)
 
     def rows(self, reading: Reading, texts: DataFrame) -> DataFrame:
-        frame = self._with_keys(texts).withColumn("plain", F.lit(False))
         columns = [self._key(reading)] if self.table.key else []
-        for number, field in enumerate(self.table.fields):
+        for field in self.table.fields:
             text = reading.text_of(field)
             if field in self.addresses:
-                peer = frame.withColumns({"peer": text, "forwarded": F.lit(None).cast("string")})
-                found = F.when(
-                    F.col("address").isNotNull(), F.struct("client", "client_key", "shield")
-                )
-                frame = with_client(peer, ()).select(*frame.columns, found.alias(f"_{number}"))
-                values = [F.col(f"_{number}.{name}") for name in ("client", "client_key", "shield")]
+                found = as_column(_as_client, _CLIENT, text)
+                values = [found[name] for name in _CLIENT.names]
+            elif field in self.readable:
+                values = [self._readable(field, text)]
             else:
-                values = [
-                    self._readable(field, text) if field in self.readable else _hidden(field, text)
-                ]
+                values = [self._token(_unless_absent(field, text))]
             if field in self.cookies:
-                values.append(_as_in_events(text))
+                values.append(self._token(self._as_in_events(text)))
             columns += [v.alias(name) for v, name in zip(values, self._names(field), strict=True)]
-        return frame.select(*columns, *CHECKS)
+        return texts.select(*columns, *CHECKS)
 
     def keys(self, reading: Reading, texts: DataFrame) -> DataFrame:
-        return self._with_keys(texts).select(self._key(reading), *CHECKS)
+        return texts.select(self._key(reading), *CHECKS)
 
-    def _with_keys(self, texts: DataFrame) -> DataFrame:
-        """As rows of data, which no plan shows."""
-        spark, cookie_key = texts.sparkSession, BundleOptions.of(self.settings).cookie_key
-        of_edge = spark.createDataFrame(pa.table({"_cookie_key": [cookie_key.get_secret_value()]}))
-        masking = key_frame(spark, self.settings.key_for_masking())
-        return texts.crossJoin(masking).crossJoin(F.broadcast(of_edge))
+    def _token(self, text: Column) -> Column:
+        return each_text(text, partial(token, key=self.settings.key_for_masking()))
+
+    def _as_in_events(self, cookie: Column) -> Column:
+        return each_text(F.nullif(cookie, F.lit("")), BundleOptions.of(self.settings).as_in_events)
 
     def _key(self, reading: Reading) -> Column:
         """In JSON, so that no two keys are taken for spellings of one."""
-        return token(F.to_json(F.array(*map(reading.text_of, self.table.key)))).alias(KEY)
+        return self._token(F.to_json(F.array(*map(reading.text_of, self.table.key)))).alias(KEY)
 
     def _readable(self, field: Field, text: Column) -> Column:
         """A remark may hold a phone number, as a URL may."""
         if field.spark_type == "string" and field.kind != "decimal":
-            return Masker(()).masked(text)
+            return as_column(
+                partial(masked, key=self.settings.key_for_masking()), pa.string(), text
+            )
         return field.typed(text, self.zone)
 
     def _names(self, field: Field) -> list[str]:
@@ -113,17 +114,17 @@ class Recipe:
         ]
 
 
-def _hidden(field: Field, text: Column) -> Column:
+def _unless_absent(field: Field, text: Column) -> Column:
     """Nothing stays nothing, or all who gave no value would look like one person."""
     value = F.regexp_replace(F.trim(text), _COUNTRY, "")
     absent = value.startswith("0000-00-00") if field.kind in TIMES else value == ""
-    return F.when(~absent, token(value))
+    return F.when(~absent, value)
 
 
-def _as_in_events(text: Column) -> Column:
-    """nginx hashes a cookie before it writes an event, and cleaning makes a token of that."""
-    hashed = F.sha1(F.concat("_cookie_key", text)).substr(1, _HASHED_COOKIE_DIGITS)
-    return F.when(text != "", token(hashed))
+def _as_client(text: pl.Series) -> pl.Series:
+    """Null for what is no address."""
+    found = clients(text)
+    return only(found["shield"].ne_missing(Shield.NAME.value), found.to_struct())
 
 
 def _server_zone(server: Server, used: list[Field]) -> str:

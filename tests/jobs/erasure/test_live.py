@@ -31,7 +31,7 @@ def test_the_live_job_forgets_earlier_requests_and_keeps_new_ones(
         add((CRAWLER, "/gone", earlier), (OTHER, "/stays", earlier))
         scrubber.scrub()
         assert CRAWLER in in_files(tmp_path)
-        known = known_as(spark, Person.parse(Kind.ADDRESS, CRAWLER), site.settings)
+        known = known_as(Person.parse(Kind.ADDRESS, CRAWLER), site.settings)
         erasures.begin(database, known.digests, "address", "ann", "")
         scrubber.scrub()
         assert CRAWLER not in in_files(tmp_path)

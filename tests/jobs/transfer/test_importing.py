@@ -65,7 +65,7 @@ def test_every_kind_of_value_arrives_as_it_is(ends):
     assert said == "imported_kinds: checked and stored all 2 rows."
 
 
-def test_columns_are_tokens_unless_kept_and_those_join_with_requests(ends, spark):
+def test_columns_are_tokens_unless_kept_and_those_join_with_requests(ends):
     phone, user = "13800138000", "ann-77"
     ends.sql(
         "CREATE TABLE people (phone BIGINT PRIMARY KEY, spelt TEXT, login TEXT, born DATE, "
@@ -81,7 +81,7 @@ def test_columns_are_tokens_unless_kept_and_those_join_with_requests(ends, spark
     cookies = (user, hashlib.sha1(f"{key}{user}".encode()).hexdigest()[:16])
     lines = [message(body=body, cookie=f"userId4logCookie={each}") for each in cookies]
     masking = ends.settings.key_for_masking()
-    plain, hashed = cleaned(spark, lines, load_preset("airline"), COURSE, key=masking)
+    plain, hashed = cleaned(lines, load_preset("airline"), COURSE, key=masking)
 
     nobody, ann = sorted(ends.rows("people"), key=lambda row: row["remark"])
     contact = plain["fields"]["contact"]

@@ -4,7 +4,7 @@ from tests.logs.saved import parsed, save, surveyed
 
 
 @pytest.fixture(scope="module")
-def read_cases(spark, tmp_path_factory):
+def read_cases(tmp_path_factory):
     """Takes `{name: (options, [(line, expected fields), ...])}`, and reads all in one query."""
 
     def read(cases, **options):
@@ -13,6 +13,6 @@ def read_cases(spark, tmp_path_factory):
             surveyed(save(folder / name, [line for line, _ in lines]), **log_options)
             for name, (log_options, lines) in cases.items()
         ]
-        return parsed(spark, *surveys, **options)
+        return parsed(*surveys, **options)
 
     return read

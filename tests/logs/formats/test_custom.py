@@ -51,7 +51,7 @@ CASES = {
                     "user_agent": '"中',
                     "cookie": "SID=s1",
                     "request_id": "0af7",
-                    "headers": [("x-partner", "open")],
+                    "headers": {"x-partner": "open"},
                 },
             ),
             (nginx(user="a - b [01/Jan/2020:00:00:00 +0000] c"), USUAL),

@@ -44,7 +44,7 @@ def damaged(lines, chance):
 
 
 @pytest.fixture(scope="module")
-def read(spark, logs):
+def read(logs):
     """Each simulated log, followed by damaged copies of its lines."""
     surveys = {}
     for name, path in logs.items():
@@ -52,7 +52,7 @@ def read(spark, logs):
         lines = [line for line in whole.splitlines() if not line.startswith(b"#")]
         save(path, whole + b"".join(damaged(lines, random.Random(name))))
         surveys[name] = surveyed(path, log_format=OWN_FORMAT if name == "own" else None)
-    rows = parsed(spark, *surveys.values(), headers=("user-agent",))
+    rows = parsed(*surveys.values(), headers=("user-agent",))
     return {name: (found.files[0], rows[name]) for name, found in surveys.items()}
 
 

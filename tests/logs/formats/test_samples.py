@@ -20,11 +20,11 @@ CROWDSEC = ["aws-alb-logs", "aws-cloudfront-logs", "caddy-logs", "traefik_json"]
 
 
 @pytest.fixture(scope="module")
-def read(spark, public_data, tmp_path_factory):
+def read(public_data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("samples")
     for path in public_data.glob("formats/*/*.log"):
         (folder / f"{path.parent.name}-{path.name}").symlink_to(path)
-    by_name = parsed(spark, surveyed(*folder.iterdir()))
+    by_name = parsed(surveyed(*folder.iterdir()))
     return {name.replace("-", "/", 1).removesuffix(".log"): rows for name, rows in by_name.items()}
 
 

@@ -1,7 +1,5 @@
 import json
 
-import pytest
-
 from crawlwall.model.lines import Reason
 from tests.logs.saved import check
 
@@ -23,15 +21,7 @@ SPELLINGS = {
 }
 
 
-@pytest.fixture(params=["UTC", "Europe/Berlin"])
-def session_zone(request, spark):
-    before = spark.conf.get("spark.sql.session.timeZone")
-    spark.conf.set("spark.sql.session.timeZone", request.param)
-    yield
-    spark.conf.set("spark.sql.session.timeZone", before)
-
-
-def test_every_spelling_gives_the_same_instant_in_any_zone(read_cases, session_zone):
+def test_every_spelling_gives_the_same_instant(read_cases):
     lines = [
         (
             json.dumps({"time": spelling, "ip": "::1", "uri": "/"}),

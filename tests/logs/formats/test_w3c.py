@@ -39,7 +39,7 @@ CASES = {
                     "cookie": "a=1; b=2+",
                     "status": 404,
                     "server": "10.0.0.1",
-                    "headers": [("x-partner", "open")],
+                    "headers": {"x-partner": "open"},
                 },
             ),
             (

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from socket import AF_INET, AF_INET6, inet_ntop, inet_pton
+from typing import Self
 
 Span = tuple[int, int]
 """The first address, and the one after the last."""
@@ -37,12 +38,23 @@ class Spans:
                 self._starts.append(start)
                 self._ends.append(end)
 
+    @classmethod
+    def of(cls, cidrs: Iterable[str]) -> Self:
+        return cls(map(span_of, cidrs))
+
     def __iter__(self) -> Iterator[Span]:
         return zip(self._starts, self._ends, strict=True)
 
     def covers(self, span: Span) -> bool:
         place = bisect_right(self._starts, span[0]) - 1
         return place >= 0 and span[1] <= self._ends[place]
+
+    def holds(self, key: str) -> bool:
+        """A host name is in no range."""
+        try:
+            return self.covers(span_of(key))
+        except (OSError, ValueError):
+            return False
 
     def cut_from(self, spans: Iterable[Span]) -> Iterator[Span]:
         """What is left of them without these addresses."""

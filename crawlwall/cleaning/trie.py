@@ -24,7 +24,7 @@ def _branch(sequences: list[Sequence[str]], depth: int) -> str:
         if not atom:
             return shared
         shared += atom
-    # Single characters with the same continuation become one class: Java tries branches in turn.
+    # Branches are tried in turn, so single characters with the same continuation become one class.
     classes: defaultdict[str, str] = defaultdict(str)
     branches = []
     for atom, group in by_atom.items():

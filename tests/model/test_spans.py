@@ -3,7 +3,7 @@ from ipaddress import collapse_addresses, ip_network
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlwall.decisions.spans import Spans, cidrs, span_of
+from crawlwall.model.spans import Spans, cidrs, span_of
 
 
 def networks(base, bits):

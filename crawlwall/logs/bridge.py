@@ -1,0 +1,62 @@
+"""Functions on Polars batches, run by Spark's tasks."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import polars as pl
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type
+
+from crawlwall.logs.columns import by_value
+
+Item = TypeVar("Item")
+Batches = Iterator[pa.RecordBatch]
+
+
+def as_table(batch: pl.DataFrame, schema: pa.Schema) -> pa.Table:
+    return batch.select(schema.names).to_arrow().cast(schema)
+
+
+def mapped(
+    rows: DataFrame, function: Callable[[pl.DataFrame], pl.DataFrame], out: pa.Schema
+) -> DataFrame:
+    """Spark sends every column of `rows`, and cannot move a later filter before this."""
+
+    def each(batches: Iterable[pa.RecordBatch]) -> Batches:
+        for batch in batches:
+            yield from as_table(function(pl.DataFrame(batch)), out).to_batches()
+
+    return rows.mapInArrow(each, from_arrow_schema(out))
+
+
+def for_each(
+    spark: SparkSession, items: Sequence[Item], work: Callable[[Item], Batches], out: pa.Schema
+) -> DataFrame:
+    """A task for each item, in their order."""
+
+    def task(batches: Iterable[pa.RecordBatch]) -> Batches:
+        for batch in batches:
+            for place in batch["id"].to_pylist():
+                yield from work(items[place])
+
+    places = spark.range(len(items), numPartitions=max(len(items), 1))
+    return places.mapInArrow(task, from_arrow_schema(out))
+
+
+def as_column(
+    function: Callable[..., pl.Series], kind: pa.DataType, *inputs: Column | str
+) -> Column:
+    """Spark calls it for every row, also inside a `when`. No plan shows what it closes over."""
+
+    def in_batches(*arrays):  # type: ignore[no-untyped-def]  # noqa: ANN002, ANN202
+        # Spark would read the kind of function from its annotations.
+        return function(*map(pl.Series, arrays)).to_arrow().cast(kind)
+
+    column: Column = F.arrow_udf(in_batches, from_arrow_type(kind))(*inputs)
+    return column
+
+
+def each_text(text: Column | str, function: Callable[[str], str | None]) -> Column:
+    return as_column(lambda texts: by_value(texts, function), pa.string(), text)
