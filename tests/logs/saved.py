@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from crawlwall.logs.parse import parse
 from crawlwall.logs.reader import plan
+from crawlwall.logs.spans import read_spans
 from crawlwall.logs.survey import survey
 from crawlwall.model.scan import LogOptions
 from crawlwall.settings import Settings
@@ -57,7 +58,7 @@ def causes(found):
 def rows_of(found, parallelism=2):
     """What Spark's tasks would read, without Spark."""
     tasks = plan(found, parallelism)
-    rows = [row for task in tasks for batch in task.lines() for row in batch.to_dicts()]
+    rows = [row for task in tasks for batch in read_spans(task.spans) for row in batch.to_pylist()]
     return sorted(rows, key=lambda row: (row["file"], row["line"]))
 
 

@@ -1,5 +1,4 @@
 import codecs
-import re
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -23,8 +22,7 @@ def reference(data):
         bare = raw.removeprefix(codecs.BOM_UTF8).removesuffix(b"\r").removesuffix(b"\r")
         too_long = len(bare) > MAX_LINE_BYTES
         text = (bare[:KEPT_OF_LONG_LINE] if too_long else bare).decode("utf-8", "backslashreplace")
-        plain = not re.search(rb"(?s)[%\\@>]|[0-9]{4}.[0-9]{4}", text.encode())
-        yield {"file": 0, "line": number, "text": text, "too_long": too_long, "plain": plain}
+        yield {"file": 0, "line": number, "text": text, "too_long": too_long}
 
 
 @settings(max_examples=300)
@@ -38,9 +36,5 @@ def test_any_bytes_come_out_as_the_lines_of_a_plain_reference(
 
     expected = list(reference(data))
     rows = rows_of(found, parallelism)
-    # Digits at the end of one line and the start of the next may cost a line its short cut.
-    assert all(
-        row.pop("plain") <= due.pop("plain") for row, due in zip(rows, expected, strict=True)
-    )
     assert rows == expected
     assert (found.files[0].lines, found.files[0].bytes) == (len(expected), len(data))

@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
+from crawlwall.logs import spans
 from crawlwall.logs.identify import find_logs
 from crawlwall.logs.reader import plan
-from crawlwall.logs.spans import read_spans
 from crawlwall.logs.survey import survey_found
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.scan import LogOptions
@@ -131,10 +131,11 @@ def test_a_log_that_grows_or_rotates_is_read_as_it_was(tmp_path, change, before_
     assert (texts(found), found.files[0].lines) == (EXPECTED, MANY)
 
 
-def test_copytruncate_in_the_middle_of_a_task_loses_nothing(tmp_path):
+def test_copytruncate_in_the_middle_of_a_task_loses_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(spans, "_BATCH_BYTES", 1)
     path = save(tmp_path / "access.log", log(MANY))
-    [[task]] = plan(surveyed(path), 1).values()
-    batches = read_spans(task)
+    [task] = plan(surveyed(path), 1)
+    batches = spans.read_spans(task.spans)
     first = next(batches)
     copy_and_truncate(path)
     assert [text for each in (first, *batches) for text in each["text"].to_pylist()] == EXPECTED

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from pyspark.sql import functions as F
 
-from crawlwall.cleaning.masking import key_frame, token
+from crawlwall.cleaning.masking import token
 from crawlwall.lake.tables import REQUESTS
 from crawlwall.lake.upkeep import expire_rows
 from crawlwall.model.durations import epoch_ms, from_epoch_ms
@@ -84,10 +84,7 @@ def everything(shop):
 
 
 def tokens(shop, values):
-    spark = shop.site.lake.spark
-    frame = spark.createDataFrame([(value,) for value in values], "value string")
-    keyed = frame.crossJoin(key_frame(spark, shop.settings.key_for_masking()))
-    return dict(keyed.select("value", token(F.col("value"))).collect())
+    return {value: token(value, shop.settings.key_for_masking()) for value in values}
 
 
 def test_traffic_bytes_and_server_time_equal_the_truth(shop):

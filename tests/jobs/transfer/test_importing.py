@@ -8,7 +8,7 @@ import pytest
 from pyspark.sql import functions as F
 from sqlalchemy import make_url
 
-from crawlwall.cleaning.masking import key_frame, token
+from crawlwall.cleaning.masking import token
 from crawlwall.lake import erasures, naming
 from crawlwall.lake.imported import KEY, imported, imported_tables
 from crawlwall.lake.lake import Lake
@@ -239,8 +239,8 @@ def test_a_column_that_is_no_longer_kept_is_masked_in_every_row(ends):
 def test_an_erased_person_does_not_come_back_with_the_next_import(ends, spark):
     ends.sql("CREATE TABLE buyers (id SERIAL PRIMARY KEY, mail TEXT)")
     ends.sql("INSERT INTO buyers VALUES (1, 'Ann@example.com'), (2, 'bo@example.com')")
-    keyed = key_frame(spark, ends.settings.key_for_masking())
-    (digest,) = keyed.select(naming.digest(token(F.lit("ann@example.com")))).first()
+    key = ends.settings.key_for_masking()
+    digest = naming.digest(token("ann@example.com", key), key)
     with closing(Database.at(ends.settings.database_url())) as database:
         erasures.begin(database, [digest], "contact", "ann", "")
     wanted = {"keep": ["id"], "changed": "id", "splits": 1}

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pytest
 from sqlalchemy import text
 
-from crawlwall.cleaning.masking import key_frame
 from crawlwall.decisions.rows import prefixes
 from crawlwall.decisions.tables import spared
 from crawlwall.reports.daily import bounds, costs, sales, tables
@@ -170,7 +169,7 @@ def test_each_payment_pays_one_earlier_booking_and_a_contact_is_never_readable(s
         step("payment", None, client_key="192.0.2.9"),
     ]
     journeys = sales.journeys(placed(spark, rows), RULES).where("booked")
-    found = dicts(holders(journeys, tables.REQUESTS, RULES, key_frame(spark, KEY)))
+    found = dicts(holders(journeys, tables.REQUESTS, RULES, KEY))
     assert {
         (row["scope"], row["holder"][0], row["bookings"], row["payments"]) for row in found
     } == {
