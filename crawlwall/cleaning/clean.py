@@ -12,7 +12,7 @@ from crawlwall.cleaning.masking import masked, token
 from crawlwall.cleaning.paths import has_one_path, path_of
 from crawlwall.cleaning.personal_data import RARER_ENDINGS, SECRET_WORDS, secret_name
 from crawlwall.logs.client import refreshed_shield
-from crawlwall.logs.columns import TEXT_MAP, as_map, by_value, cases, hashed, joined, only
+from crawlwall.logs.columns import TEXT_MAP, as_map, by_value, cases, only
 from crawlwall.logs.parse import REQUEST
 from crawlwall.model.addresses import Shield
 from crawlwall.model.lines import Outcome
@@ -43,7 +43,7 @@ _DETAIL = (
 def clean(
     parsed: pl.DataFrame, rules: RuleSet, key: bytes, *, detail_of_filtered: bool = True
 ) -> pl.DataFrame:
-    """The rows of `parse` with the columns of `CLEANED` and `FATE`, and an `identity`.
+    """The rows of `parse` with the columns of `CLEANED` and `FATE`. Others pass through.
 
     A quarantined row has its `reason` and masked `text`. A caller that only needs to know who sent
     filtered requests can give up their detail, and saves the work of masking and storing it.
@@ -64,7 +64,6 @@ def clean(
         **{name: only(detailed, lines[name]) for name in _DETAIL},
         **{name: only(quarantined, lines[name]) for name in ("text", "reason")},
         outcome=outcome,
-        identity=_identity(lines),
         shield=exempt.fill_null(refreshed_shield(lines, rules.crawler_ranges)),
     )
     described = lines.with_columns(
@@ -88,14 +87,6 @@ def labels(requests: pl.DataFrame, rules: RuleSet, wanted: pl.Series) -> dict[st
         "known_offender": listed.is_known_offender(requests, rules),
         "tags": only(wanted, matching.tags(requests, rules.tags)),
     }
-
-
-def _identity(lines: pl.DataFrame) -> pl.Series:
-    """Equal for copies of a request with an id. The collector's ids are never shared."""
-    theirs = lines["request_id"].is_not_null() & lines["action"].is_null()
-    parts = (only(theirs, lines[name]) for name in ("client", "method", "target"))
-    request = hashed(only(theirs, joined(*parts, separator=" "))).fill_null(0)
-    return only(lines["request_id"].is_not_null(), request ^ lines["time"].dt.epoch("us"))
 
 
 def _masked(lines: pl.DataFrame, rules: RuleSet, key: bytes) -> dict[str, pl.Series]:

@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache, reduce
 from operator import or_
 
 import polars as pl
 
+from crawlwall.cleaning.spelling import for_polars
 from crawlwall.cleaning.trie import alternatives
-from crawlwall.logs.columns import TEXT_MAP, as_map, by_value, cut, joined, where
+from crawlwall.logs.columns import TEXT_MAP, as_map, by_value, cut, joined, only, where
 from crawlwall.model.patterns import FLAGS
 from crawlwall.model.rule_set import Match, Subject, Tag, enabled
 
@@ -44,20 +45,33 @@ class _Patterns:
 
     def __init__(self, numbered: tuple[tuple[int, str], ...]) -> None:
         self._numbered = numbered
+
+    def fit(self, texts: pl.Series) -> pl.Series:
+        return texts.str.contains(self._quick) if self._quick else where(texts, self._matches)
+
+    def firsts(self, texts: pl.Series) -> pl.Series:
+        """The number of the first that matches each text, or null."""
+        return by_value(only(self.fit(texts), texts), self._first, pl.Int32())
+
+    @cached_property
+    def _quick(self) -> str | None:
+        return for_polars(pattern for _, pattern in self._numbered)
+
+    @cached_property
+    def _matches(self) -> Callable[[str], re.Match[str] | None]:
         by_flags: defaultdict[str, list[Sequence[str]]] = defaultdict(list)
-        for _, pattern in numbered:
+        for _, pattern in self._numbered:
             flags = _FLAGS.match(pattern)
             by_flags[flags[1] if flags else ""] += _atoms(pattern[flags.end() if flags else 0 :])
         groups = (f"(?{flags}:{alternatives(atoms)})" for flags, atoms in by_flags.items())
-        self.matches = re.compile("|".join(groups), FLAGS).fullmatch
+        return re.compile("|".join(groups), FLAGS).fullmatch
 
-    def first(self, text: str) -> int | None:
-        """Narrows down which one matches, a quarter at a time."""
-        if not self.matches(text):
-            return None
+    def _first(self, text: str) -> int:
+        """One is known to match. Narrow down which, a quarter at a time."""
         if len(self._numbered) == 1:
             return self._numbered[0][0]
-        return next(n for part in self._parts if (n := part.first(text)) is not None)
+        *earlier, last = self._parts
+        return next((part for part in earlier if part._matches(text)), last)._first(text)
 
     @cached_property
     def _parts(self) -> list["_Patterns"]:
@@ -82,12 +96,12 @@ def subject(requests: pl.DataFrame, field: Subject) -> pl.Series:
 
 
 def on_path(requests: pl.DataFrame, pattern: str) -> pl.Series:
-    return where(subject(requests, Subject.PATH), _compiled(((0, pattern),)).matches)
+    return _compiled(((0, pattern),)).fit(subject(requests, Subject.PATH))
 
 
 def any_match(requests: pl.DataFrame, rules: Sequence[Match]) -> pl.Series:
     """Never null."""
-    found = (where(subject(requests, f), each.matches) for f, each in _by_field(enabled(rules)))
+    found = (each.fit(subject(requests, f)) for f, each in _by_field(enabled(rules)))
     return reduce(or_, found, pl.repeat(False, len(requests), eager=True))
 
 
@@ -109,8 +123,7 @@ def by_group(rules: Sequence[Tag]) -> dict[str, list[Tag]]:
 
 def first_match(requests: pl.DataFrame, rules: Sequence[Tag]) -> pl.Series:
     """Its place among these rules, or null."""
-    kind = pl.Int32()
-    places = [by_value(subject(requests, f), each.first, kind) for f, each in _by_field(rules)]
+    places = [each.firsts(subject(requests, f)) for f, each in _by_field(rules)]
     for place, rule in enumerate(rules):
         if rule.occurrences is not None:
             counts = _occurrences(subject(requests, rule.field), rule.pattern)

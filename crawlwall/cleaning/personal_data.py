@@ -147,5 +147,5 @@ def screen(cookies: Sequence[str] | None) -> str:
 
 
 PLAINLY_UNMASKED = rf"(?<![\w.+%~\\-])(?:{MOBILE}|{ID_NUMBER}|{EMAIL})(?![\w.+%~@\\-])"
-"""For the quality gate, in Java: a second, stricter reading. All it finds, `finder` finds too, so
+"""For the quality gate: a second, stricter reading. All it finds, `finder` finds too, so
 no text that went through masking can match it."""

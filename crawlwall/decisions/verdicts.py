@@ -12,9 +12,10 @@ from crawlwall.decisions.choice import SPARED_MS, after_next_run
 from crawlwall.detection.baselines import Baselines
 from crawlwall.detection.observations import Mask, Numbers, Observations
 from crawlwall.detection.observing import REQUEST_ID, request_id
-from crawlwall.detection.parcels import Batches, each_bucket
+from crawlwall.detection.parcels import each_bucket
 from crawlwall.detection.scopes import millis_of
 from crawlwall.detection.timeline import Timeline
+from crawlwall.logs.bridge import Batches
 from crawlwall.model.indicators import Series
 from crawlwall.model.policies import Action, Scope
 

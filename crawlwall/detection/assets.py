@@ -9,8 +9,9 @@ from pyspark.sql import DataFrame
 
 from crawlwall.detection.baselines import Baselines
 from crawlwall.detection.observations import Observations
-from crawlwall.detection.parcels import Batches, each_bucket
+from crawlwall.detection.parcels import each_bucket
 from crawlwall.detection.scopes import TIME, timestamps
+from crawlwall.logs.bridge import Batches
 
 _SCHEMA = pa.schema({"site": pa.string(), "client_key": pa.string(), "time": TIME})
 

@@ -8,7 +8,7 @@ from crawlwall.crawlers.naming import crawlers
 from crawlwall.detection import conditions, signs
 from crawlwall.detection.keys import network_of
 from crawlwall.detection.observations import ABSENT, BITS
-from crawlwall.logs.columns import TEXT, by_value, hashed, only
+from crawlwall.logs.columns import TEXT, by_value, on_distinct, only, quick_hash, stable_hash
 from crawlwall.model.addresses import Shield
 from crawlwall.model.crawlers import Treatment
 from crawlwall.model.rule_set import RuleSet
@@ -40,7 +40,7 @@ def with_evidence(requests: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
         col(f"{name}_hash" for name in HASHED).fill_null(ABSENT),
         signs=col("signs").fill_null(0) | _bits(_signs_of_any()),
         network_key=by_value(requests["client_key"], network_of(rules)),
-        source_hash=hashed(requests["source"]),
+        source_hash=on_distinct(requests["source"], stable_hash),
     )
 
 
@@ -59,7 +59,7 @@ def _of_kept(requests: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
         signs=_bits(_signs_of_kept()),
         shape=signs.shape(pl.when("page").then("path")),
     )
-    return described.collect().with_columns(**{f"{n}_hash": hashed(values[n]) for n in HASHED})
+    return described.collect().with_columns(**{f"{n}_hash": quick_hash(values[n]) for n in HASHED})
 
 
 def _bits(conditions: dict[str, Expr]) -> Expr:

@@ -9,9 +9,9 @@ from pyspark.sql import DataFrame
 from crawlwall.detection.baselines import Baselines
 from crawlwall.detection.conditions import MEASURED
 from crawlwall.detection.observing import observe
-from crawlwall.detection.parcels import Batches
 from crawlwall.detection.readings import Reading
 from crawlwall.detection.scopes import TIME, Timelines, about, in_scopes
+from crawlwall.logs.bridge import Batches
 from crawlwall.model.durations import millis
 from crawlwall.model.indicators import INDICATORS
 from crawlwall.model.policies import Scope, Window

@@ -12,8 +12,8 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from crawlwall.cleaning.clean import CLEANED
 from crawlwall.detection.evidence import EVIDENCE, HASHED, NEEDED, with_evidence
 from crawlwall.detection.observations import BITS
-from crawlwall.detection.parcels import ONCE, PARCELS, Batches, bucket_count, packed
-from crawlwall.logs.bridge import as_table
+from crawlwall.detection.parcels import ONCE, PARCELS, bucket_count, packed
+from crawlwall.logs.bridge import Batches, as_table
 from crawlwall.model.rule_set import RuleSet
 
 REQUEST_ID = ("source_hash", "line")

@@ -23,8 +23,8 @@ from crawlwall.detection.observations import (
     is_first,
     numbered,
 )
-
-Batches = Iterator[pa.RecordBatch]
+from crawlwall.logs.bridge import Batches
+from crawlwall.logs.packed import deserialised, serialised
 
 PARCELS = pa.schema(
     {"bucket": pa.int32(), "parcel": pa.binary(), "file": pa.string(), "offset": pa.int64()}
@@ -37,7 +37,6 @@ _COUNT = "spark.sql.shuffle.partitions"
 _FEW = 300_000
 _IN_A_BUCKET = 500_000
 _SORTED_AT_ONCE = 250_000
-_PACKING = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
 def size_for(spark: SparkSession, requests: int) -> None:
@@ -112,10 +111,7 @@ def by_number(numbers: Numbers) -> Iterator[tuple[int, Numbers]]:
 
 
 def parcel(bucket: int, content: pa.RecordBatch | pa.Table) -> pa.RecordBatch:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, content.schema, options=_PACKING) as writer:
-        writer.write(content)
-    return pa.record_batch([[bucket], [sink.getvalue().to_pybytes()], [None], [None]], PARCELS)
+    return pa.record_batch([[bucket], [serialised(content)], [None], [None]], PARCELS)
 
 
 def contents(parcels: Batches) -> Batches:
@@ -123,7 +119,7 @@ def contents(parcels: Batches) -> Batches:
         for own, file, offset in zip(batch["parcel"], batch["file"], batch["offset"], strict=True):
             with pa.BufferReader(own.as_buffer()) if own.is_valid else pa.OSFile(str(file)) as data:
                 data.seek(offset.as_py() or 0)
-                yield from pa.ipc.open_stream(data)
+                yield from deserialised(data)
 
 
 def observations(batches: Iterable[pa.RecordBatch], among: str = "") -> Observations | None:

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlwall.detection.observations import Mask, Numbers
-from crawlwall.detection.parcels import Batches
 from crawlwall.detection.scopes import TIME, about, timestamps
 from crawlwall.detection.timeline import Windows
+from crawlwall.logs.bridge import Batches
 from crawlwall.model.durations import format_duration
 from crawlwall.model.indicators import INDICATORS
 from crawlwall.model.policies import Policy, Rule

@@ -10,9 +10,9 @@ from pyspark.sql import DataFrame
 from crawlwall.detection import parcels
 from crawlwall.detection.baselines import Baselines
 from crawlwall.detection.observations import Numbers, Observations
-from crawlwall.detection.parcels import Batches
 from crawlwall.detection.readings import nearest_columns
 from crawlwall.detection.timeline import Timeline, Windows
+from crawlwall.logs.bridge import Batches
 from crawlwall.model.indicators import Indicator, Kind
 from crawlwall.model.policies import Scope
 

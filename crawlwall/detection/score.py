@@ -12,11 +12,11 @@ from pyspark.sql import DataFrame
 
 from crawlwall.detection.baselines import Baselines
 from crawlwall.detection.observations import Mask, Numbers
-from crawlwall.detection.parcels import Batches
 from crawlwall.detection.readings import Reading
 from crawlwall.detection.reasons import FINDINGS, Hits, worded
 from crawlwall.detection.scopes import Timelines, in_scopes
 from crawlwall.detection.timeline import Windows
+from crawlwall.logs.bridge import Batches
 from crawlwall.model.durations import epoch_ms, millis
 from crawlwall.model.indicators import INDICATORS, Indicator
 from crawlwall.model.policies import Policy, Rule, Scope, Window

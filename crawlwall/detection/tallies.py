@@ -15,7 +15,8 @@ from crawlwall.detection.observations import (
     is_first,
     numbered,
 )
-from crawlwall.detection.parcels import Batches, each_bucket
+from crawlwall.detection.parcels import each_bucket
+from crawlwall.logs.bridge import Batches
 
 _FEWEST_ASSETS = 4
 """A few icons reach the log even where a CDN serves the rest."""

@@ -5,10 +5,13 @@ from datetime import datetime, timedelta
 from functools import reduce
 from operator import or_
 
-from pyspark.sql import Column, DataFrame
+import polars as pl
+import pyarrow as pa
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from crawlwall.cleaning.duplicates import is_copy
+from crawlwall.cleaning.duplicates import identity, is_copy
+from crawlwall.logs.columns import only
 from crawlwall.model.lines import Outcome
 
 HORIZON = timedelta(days=7)
@@ -18,16 +21,20 @@ Span = tuple[int, int]
 """The first and last time, in microseconds."""
 
 _MOST_SPANS = 32
+COMPARED = pa.schema(
+    {
+        **dict.fromkeys(("request_id", "source", "action"), pa.string()),
+        **dict.fromkeys(("fingerprint", "offset"), pa.int64()),
+        "partition": pa.int32(),
+    }
+)
 _PLACE = ["partition", "offset"]
 
 
-def fingerprint() -> Column:
+def fingerprint(lines: pl.DataFrame) -> pl.Series:
     """Of masked values only: a hash of the raw target could be searched for what was masked."""
-    ours = F.xxhash64("request_id", "time")
-    theirs = F.xxhash64("request_id", "time", "client", "method", "target")
-    is_request = F.col("outcome").isin(Outcome.KEPT.value, Outcome.FILTERED.value)
-    identified = is_request & F.col("request_id").isNotNull()
-    return F.when(identified, F.when(F.col("action").isNotNull(), ours).otherwise(theirs))
+    is_request = lines["outcome"].is_in((Outcome.KEPT, Outcome.FILTERED))
+    return only(is_request, identity(lines))
 
 
 def rivals(requests: DataFrame, spans: Iterable[Span], now: datetime) -> DataFrame:
@@ -40,28 +47,21 @@ def rivals(requests: DataFrame, spans: Iterable[Span], now: datetime) -> DataFra
     return requests.where(recent & reduce(or_, within, F.lit(False)))
 
 
-def repeated(lines: DataFrame, stored: DataFrame) -> DataFrame | None:
-    """The partition and offset of each duplicate among the lines, or None if there is none."""
-    columns = ("fingerprint", "request_id", "source", "action", *_PLACE)
-    both = (
-        lines.select(*columns, F.lit(True).alias("is_new"))
-        .union(stored.select(*columns, F.lit(False)))
-        .where(F.col("fingerprint").isNotNull())
-    )
-    # Most batches end here, having moved eight bytes a request.
-    suspects = both.groupBy("fingerprint").count().where(F.col("count") > 1)
+def repeated(fingerprints: DataFrame, lines: DataFrame, stored: DataFrame) -> DataFrame | None:
+    """The partition and offset of each duplicate among the lines, or None if there is none.
+
+    Most batches need only their `fingerprints` looked at, which moves eight bytes a request.
+    """
+    every = fingerprints.union(stored.select("fingerprint")).dropna()
+    suspects = every.groupBy("fingerprint").count().where(F.col("count") > 1)
     if suspects.isEmpty():
         return None
+    new = lines.select(*COMPARED.names, F.lit(True).alias("is_new"))
+    both = new.union(stored.select(*COMPARED.names, F.lit(False)))
     flagged = both.join(suspects, "fingerprint", "semi").withColumn(
         "is_copy", F.col("is_new") & is_copy("fingerprint", "is_new", "source", *_PLACE)
     )
     return flagged.where("is_copy").select(*_PLACE)
-
-
-def flagged(lines: DataFrame, duplicates: DataFrame) -> DataFrame:
-    marks = F.broadcast(duplicates.withColumn("_copy", F.lit(Outcome.DUPLICATE.value)))
-    joined = lines.join(marks, _PLACE, "left")
-    return joined.withColumn("outcome", F.coalesce("_copy", "outcome")).drop("_copy")
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import polars as pl
+import pyarrow as pa
 from polars import Series
 from xxhash import xxh64_intdigest
 
@@ -45,7 +46,7 @@ def joined(*parts: Series | str, separator: str = "") -> Series:
 
 def only(condition: Series, values: Series) -> Series:
     """Null elsewhere, which later steps pass over at no cost."""
-    return values.zip_with(condition, values.clear(len(values)))
+    return values.zip_with(condition, values.clear(1))
 
 
 def first_of(*values: Series) -> Series:
@@ -75,9 +76,14 @@ def as_map(values: Mapping[str, Series]) -> Series:
     return pl.select(known.cast(TEXT_MAP)).to_series()
 
 
+def as_arrow(values: Series) -> pa.Array:
+    """Without copying its texts."""
+    return values.to_arrow(compat_level=pl.CompatLevel.newest())
+
+
 def on_distinct(values: Series, function: Callable[[Series], Series]) -> Series:
     """Null stays null."""
-    encoded = values.to_arrow().dictionary_encode()
+    encoded = as_arrow(values).dictionary_encode()
     return function(Series(encoded.dictionary)).gather(Series(encoded.indices))
 
 
@@ -93,10 +99,17 @@ def by_value(values: Series, function: Callable[[str], Any], kind: pl.DataType =
     return on_distinct(values, each)
 
 
-def hashed(texts: Series) -> Series:
-    """As Spark's `xxhash64`. Polars' own hash differs between its versions."""
-    unsigned = by_value(texts, lambda text: xxh64_intdigest(text.encode(), 42), pl.UInt64())
-    return unsigned.reinterpret(signed=True)
+def stable_hash(texts: Series) -> Series:
+    """As Spark's `xxhash64`, for texts that seldom repeat. It never changes."""
+    hashes = [xxh64_intdigest(text, 42) for text in texts.fill_null("").cast(pl.Binary).to_list()]
+    return only(
+        texts.is_not_null(), Series(values=hashes, dtype=pl.UInt64).reinterpret(signed=True)
+    )
+
+
+def quick_hash(texts: Series) -> Series:
+    """Equal in all processes that have the same Polars."""
+    return only(texts.is_not_null(), texts.hash().reinterpret(signed=True))
 
 
 def where(values: Series, test: Callable[[str], object]) -> Series:

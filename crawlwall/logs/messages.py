@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from crawlwall.logs.blocks import KEPT_OF_LONG_LINE
+from crawlwall.logs.bridge import mapped
 from crawlwall.logs.formats import course, events, w3c
 from crawlwall.logs.formats.base import Format
 from crawlwall.logs.formats.registry import NAMES, Recogniser
@@ -22,6 +24,10 @@ from crawlwall.settings import Settings
 _MAX_NAME = 100
 _MAX_SAMPLED = 200_000
 _LONGEST_SAMPLED = 16_384
+_SAMPLED = pa.schema(
+    dict.fromkeys(("stream", "category", "text"), pa.string())
+    | {"line": pa.int64(), "partition": pa.int32()}
+)
 
 
 class Layout(NamedTuple):
@@ -36,7 +42,7 @@ Layouts = Mapping[str, Layout]
 def learn_layouts(records: DataFrame, settings: Settings) -> Layouts:
     """Each stream's layout, judged from its first lines here. One that fits none is left out."""
     place = F.row_number().over(Window.partitionBy("stream").orderBy("line", "partition"))
-    lines = as_lines(records).where(
+    lines = mapped(as_messages(records), _lines, _SAMPLED).where(
         F.col("stream").isNotNull() & F.length(F.trim("text")).between(1, _LONGEST_SAMPLED)
     )
     first = lines.select("stream", "category", "text", place.alias("place"))
@@ -59,12 +65,12 @@ def check_settings(settings: Settings) -> None:
 
 
 def parse_messages(
-    lines: pl.DataFrame, layouts: Layouts, proxies: Sequence[str], headers: tuple[str, ...]
+    messages: pl.DataFrame, layouts: Layouts, proxies: Sequence[str], headers: tuple[str, ...]
 ) -> pl.DataFrame:
-    """One row of `parse` for each row of `as_lines`."""
+    """One row of `parse` for each row of `as_messages`."""
     return pl.concat(
         parse(part, layout.format, trusted_proxies=proxies, site=layout.site, headers=headers)
-        for layout, part in _by_layout(lines, layouts)
+        for layout, part in _by_layout(_lines(messages), layouts)
     )
 
 
@@ -77,41 +83,46 @@ def _by_layout(lines: pl.DataFrame, layouts: Layouts) -> Iterator[tuple[Layout, 
         yield layout, lines.filter(pl.col("stream").is_in(names, nulls_equal=True))
 
 
-def as_lines(records: DataFrame) -> DataFrame:
-    """What `parse` takes, with each line's `category`, `stream`, `partition` and `received`."""
-    value, text = F.coalesce("value", F.lit(b"")), F.col("text")
-    host, category = F.col("host"), F.col("category")
+def as_messages(records: DataFrame) -> DataFrame:
+    """What Python needs of Kafka's records. A long one is cut before it gets there."""
+    value = F.coalesce("value", F.lit(b""))
     too_long = F.length(value) > MAX_LINE_BYTES
-    kept = F.when(too_long, F.substring(value, 1, KEPT_OF_LONG_LINE)).otherwise(value)
-    frame = records.select(
+    return records.select(
         "topic",
         "partition",
         F.col("offset").alias("line"),
         F.col("timestamp").alias("received"),
         too_long.alias("too_long"),
-        F.make_valid_utf8(kept.cast("string")).alias("text"),
-        _header("host").alias("host"),
-        _header("category").alias("category"),
+        F.when(too_long, F.substring(value, 1, KEPT_OF_LONG_LINE)).otherwise(value).alias("value"),
+        *(_header(name).alias(name) for name in ("host", "category")),
     )
-    untidy = text.startswith("\ufeff") | text.endswith("\r") | text.endswith("\n")
-    tagged = host.isNotNull() | category.isNotNull()
-    frame = frame.withColumns(
-        {
-            "text": F.when(untidy, F.btrim(text, F.lit("\ufeff\r\n"))).otherwise(text),
-            "source": F.when(tagged, F.concat_ws("/", host, category)).otherwise(F.col("topic")),
-            "category": F.coalesce(category, "topic"),
-            "tagged": tagged,
-        }
+
+
+def _lines(messages: pl.DataFrame) -> pl.DataFrame:
+    """What `parse` takes, with each line's `category` and `stream`."""
+    values, text = messages["value"], pl.col("text")
+    try:
+        texts = values.cast(pl.String)
+    except pl.exceptions.ComputeError:
+        texts = pl.Series([value.decode(errors="replace") for value in values])
+    tagged = pl.col("host").is_not_null() | pl.col("category").is_not_null()
+    labelled = pl.concat_str("host", "category", separator="/", ignore_nulls=True)
+    untidy = texts.str.starts_with("\ufeff") | texts.str.ends_with("\r") | texts.str.ends_with("\n")
+    lines = messages.with_columns(
+        text=texts.str.strip_chars("\ufeff\r\n") if untidy.any() else texts,
+        source=pl.when(tagged).then(labelled).otherwise("topic"),
     )
     # Without headers, several collectors may share the one source, so their shapes tell them apart.
-    shape = (
-        F.when(F.col("tagged"), "")
-        .when(text.startswith("{"), " json")
-        .when(text.rlike(course.START), " course")
-        .otherwise(" text")
+    shape = pl.coalesce(
+        pl.when(tagged).then(pl.lit("")),
+        pl.when(text.str.starts_with("{")).then(pl.lit(" json")),
+        pl.when(text.str.contains(course.START)).then(pl.lit(" course")),
+        pl.lit(" text"),
     )
-    stream = F.when(~text.startswith(events.START), F.concat("source", shape))
-    return frame.withColumn("stream", stream).drop("topic", "host", "tagged")
+    return lines.with_columns(
+        category=pl.coalesce("category", "topic"),
+        stream=pl.when(~text.str.starts_with(events.START)).then(pl.col("source") + shape),
+    ).drop("value", "host")
 
 
 def _header(name: str) -> Column:

@@ -60,7 +60,7 @@ def can_start_with(pattern: str, char: str) -> bool:
 def _analysed(pattern: str, *, searched: bool) -> Automaton:
     tree = parse(pattern)
     _check_shape(tree, first=True, last=not searched)
-    if _size(tree) > MAX_SIZE:
+    if size(tree) > MAX_SIZE:
         raise ValueError(
             f"its repeats come to more than {MAX_SIZE:,} characters and groups, which could "
             "overflow Java's stack; use smaller counts, or * on one character class"
@@ -124,14 +124,14 @@ def _can_be_empty(node: Node) -> bool:
     return not isinstance(node, Chars)
 
 
-def _size(node: Node) -> int:
+def size(node: Node) -> int:
     match node:
         case Group(choices):
-            return 3 + sum(_size(part) for choice in choices for part in choice)
+            return 3 + sum(size(part) for choice in choices for part in choice)
         case Repeat(body, least, most):
-            return _size(body) * (most or least + 1)
+            return size(body) * (most or least + 1)
         case Look(Group() as body):
-            return _size(body)
+            return size(body)
     return 1
 
 

@@ -22,8 +22,9 @@ from crawlwall.detection.observations import (
     numbered,
 )
 from crawlwall.detection.observing import REQUEST_ID
-from crawlwall.detection.parcels import PARCELS, Batches
+from crawlwall.detection.parcels import PARCELS
 from crawlwall.detection.scopes import millis_of
+from crawlwall.logs.bridge import Batches
 from crawlwall.model.findings import SAMPLES
 from crawlwall.model.policies import Scope
 

@@ -21,6 +21,8 @@ Result = TypeVar("Result")
 _PATIENCE_SECONDS = 30
 _ATTEMPTS = 3
 _LOST_BLOCK = "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND"
+_ALIKE = ("Crawlwall", "Polars")
+"""Another Polars may hash a page differently, and it would count as two."""
 _NO_PYTHON = ("Cannot run program", "PYTHON_VERSION_MISMATCH", "Python worker exited")
 
 
@@ -43,8 +45,8 @@ def check_executors(context: "SparkContext", shared: Mapping[Path, str]) -> None
         # Executors register one by one, and jobs cut their work by the cores that have.
         while cores < (cores := context.defaultParallelism):
             for host, installed, unseen in _asked(context, list(marks)):
-                if installed != version("crawlwall"):
-                    has = f"Crawlwall {installed}" if installed else "no Crawlwall"
+                for name in (name for name in _ALIKE if installed[name] != version(name)):
+                    has = f"{name} {installed[name]}" if installed[name] else f"no {name}"
                     raise _unfit(context, f"that on {host} has {has}")
                 if unseen:
                     folder = marks[unseen[0]]
@@ -76,18 +78,20 @@ def despite_lost_workers(step: Callable[Arguments, Result]) -> Callable[Argument
     return repeated
 
 
-def _asked(context: "SparkContext", marks: list[str]) -> list[tuple[str, str | None, list[str]]]:
+def _asked(
+    context: "SparkContext", marks: list[str]
+) -> list[tuple[str, dict[str, str], list[str]]]:
     from py4j.protocol import Py4JJavaError
 
     from crawlwall_jobs.jvm import deepest_cause
 
     # Nested, and with its own imports, so that it is sent whole to a Python that lacks this module.
-    def look(_: int) -> tuple[str, str | None, list[str]]:
+    def look(_: int) -> tuple[str, dict[str, str], list[str]]:
         import socket
         from importlib.metadata import distributions
         from pathlib import Path
 
-        installed = next((each.version for each in distributions(name="crawlwall")), None)
+        installed = {n: next((each.version for each in distributions(name=n)), "") for n in _ALIKE}
         return socket.gethostname(), installed, [mark for mark in marks if not Path(mark).exists()]
 
     cores = context.defaultParallelism
@@ -102,7 +106,8 @@ def _asked(context: "SparkContext", marks: list[str]) -> list[tuple[str, str | N
 def _unfit(context: "SparkContext", why: str) -> CrawlwallError:
     return CrawlwallError(
         f"the executors run the Python {context.pythonExec}, and {why}. Install the wheel of "
-        f"Crawlwall {version('crawlwall')} on every worker, in Python "
+        f"Crawlwall {version('crawlwall')}, with Polars {version('polars')}, on every worker, "
+        "in Python "
         f"{sys.version_info.major}.{sys.version_info.minor}, and name that one in PYSPARK_PYTHON"
     )
 

@@ -29,6 +29,9 @@ _JAVA_OPTIONS = (
     "-XX:Tier4CompileThreshold=200000",
     # A brief job would get 48 MB, and stop compiling when they are full.
     "-XX:ReservedCodeCacheSize=240m",
+    # Checking the bounds of each value that crosses to or from Python takes a twentieth of ingest.
+    "-Darrow.enable_unsafe_memory_access=true",
+    "-Darrow.enable_null_check_for_get=false",
     # Case rules and month names must not follow the machine's locale.
     "-Duser.language=en",
     "-Duser.country=US",
@@ -53,9 +56,13 @@ _CONF = {
     "spark.python.unix.domain.socket.dir": "/tmp",
     # Each batch costs Python some milliseconds, and several times its size in memory.
     "spark.sql.execution.arrow.maxRecordsPerBatch": "50000",
-    "spark.sql.execution.arrow.maxBytesPerBatch": str(16 * 2**20),
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(15 * 2**20),
     # Spark runs a task on each core already.
     "spark.executorEnv.POLARS_MAX_THREADS": "1",
+    # Giving memory back after each batch, only to ask for it again, takes a tenth of the time.
+    "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
+    "spark.executorEnv._RJEM_MALLOC_CONF": "dirty_decay_ms:3000",
     "spark.buffer.size": str(2**20),
     "spark.hadoop.parquet.block.size": str(32 * 2**20),
     # Minimums and maximums of text cost a tenth of cleaning, and only times are worth seeking by.

@@ -32,7 +32,7 @@ def test_the_profile_counts_what_was_stored_and_notices_what_is_wrong_with_it(sp
     damaged = stored.replace({"Firefox": "13800138000", "default": None})
     surveyed = [SourceProfile(source="test.log", format="combined", lines=5)]
 
-    [profile], shielded = profile_sources(stored, surveyed, at(0))
+    [profile], shielded = profiled(stored, surveyed)
     [bad], _ = profile_sources(damaged, surveyed, at(0))
 
     assert (profile.kept, profile.filtered, profile.skipped) == (2, 1, 1)

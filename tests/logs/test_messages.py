@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from crawlwall.logs.formats.events import Events
-from crawlwall.logs.messages import as_lines, check_settings, learn_layouts
+from crawlwall.logs.messages import as_messages, check_settings, learn_layouts
 from crawlwall.model.errors import UsageError
 from crawlwall.model.lines import MAX_LINE_BYTES, Reason
 from crawlwall.model.rule_set import RuleSet
@@ -35,7 +35,7 @@ def read(spark, messages, rules=None, **settings):
     records, settings = spark.createDataFrame(table).localCheckpoint(), Settings(**settings)
     layouts = learn_layouts(records, settings)
     cleaned = cleaner(layouts, rules or RuleSet(), settings)
-    return cleaned(pl.DataFrame(as_lines(records).toArrow())).sort("line").to_dicts()
+    return cleaned(pl.DataFrame(as_messages(records).toArrow())).sort("line").to_dicts()
 
 
 def test_one_topic_holds_events_plain_lines_and_course_messages(spark):

@@ -18,6 +18,7 @@ START = '{"crawlwall":'
 """No other log's line can begin like this, since servers escape a visitor's quotes."""
 
 _VERSION = 1
+_AT_ONCE = 2_000
 _LATEST_MS = 2**50
 _SAME_NAME = (
     *("site", "server", "peer", "forwarded", "host", "method", "target", "protocol", "status"),
@@ -56,20 +57,24 @@ class Events(Format):
         return frozenset({*_SAME_NAME, "time", "request_id", "browser_headers"})
 
     def read(self, text: Series, headers: tuple[str, ...]) -> Mapping[str, Series]:
-        events = list(map(_event, text.to_list()))
-        fields = {
-            name: Series(name, list(map(attrgetter(name), events)), kind)
-            for name, kind in _KINDS.items()
-        }
-        sent = Series(values=list(map(bytes, map(attrgetter("headers"), events))), dtype=pl.Binary)
+        # In parts, so that their Python objects stay in the processor's cache.
+        parts = (text.slice(first, _AT_ONCE) for first in range(0, len(text), _AT_ONCE))
+        fields = pl.concat(map(_columns, parts), rechunk=True)
         millis = fields["time"]
         return {
             **{name: fields[name] for name in _SAME_NAME},
             "time": (only(millis.is_between(0, _LATEST_MS), millis) * 1000).cast(TIME),
             "request_id": fields["id"],
-            "browser_headers": by_value(sent.cast(TEXT), _compact),
+            "browser_headers": by_value(fields["headers"].cast(TEXT), _compact),
             "reason": cases((fields["crawlwall"].ne_missing(_VERSION), Reason.UNRECOGNISED)),
         }
+
+
+def _columns(lines: Series) -> pl.DataFrame:
+    events = list(map(_event, lines.to_list()))
+    sent = Series("headers", list(map(bytes, map(attrgetter("headers"), events))), pl.Binary)
+    named = (Series(n, list(map(attrgetter(n), events)), kind) for n, kind in _KINDS.items())
+    return pl.DataFrame([*named, sent])
 
 
 def _event(line: str) -> Any:

@@ -5,13 +5,18 @@ from contextlib import ExitStack
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from pyspark.sql import Column, DataFrame
+import polars as pl
+import pyarrow as pa
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
 
+from crawlwall.cleaning.clean import CLEANED, FATE
 from crawlwall.lake import duplicates, naming
 from crawlwall.lake.erasures import Tombstones
 from crawlwall.lake.lake import Lake
 from crawlwall.lake.tables import QUARANTINE, REQUESTS, Table
+from crawlwall.logs.packed import Packed
 from crawlwall.model.durations import from_micros
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.model.lines import Outcome
@@ -19,9 +24,16 @@ from crawlwall.model.quality import ServerProfile, SourceProfile
 from crawlwall.rules.sources import Stamped
 from crawlwall.settings import Settings
 from crawlwall_jobs.cluster import despite_lost_workers
-from crawlwall_jobs.ingest.reading import Lines, on_disk, read
+from crawlwall_jobs.ingest.reading import Lines, read
 
-_ORIGIN = ("topic", "partition", "offset", "received")
+_SEARCHED = pa.schema(
+    [
+        *CLEANED,
+        *FATE,
+        *pa.schema({"partition": pa.int32(), "offset": pa.int64()}),
+        pa.field("received", pa.timestamp("us", "UTC")),
+    ]
+)
 _ROWS_PER_TASK = 100_000
 """Fewer would only make more small files."""
 
@@ -53,22 +65,18 @@ def stage(
     with ExitStack() as held:
         found = read(lake.spark, ranges, rules.rules, settings, began, held)
         skipped = sum(source.skipped for source in found.sources)
-        if (theirs := _erased(found, tombstones, settings)) is not None:
-            others = held.enter_context(on_disk(_skipping(found.frame, theirs)))
-            found = found.changed_to(others, began)
+        if theirs := _erased(found, tombstones, settings):
+            found = found.marked(theirs, Outcome.SKIPPED, began)
         stored = duplicates.rivals(lake.read(REQUESTS), found.served.spans, now)
-        if found.served.spans and (copies := duplicates.repeated(found.frame, stored)):
-            flagged = duplicates.flagged(found.frame, held.enter_context(on_disk(copies)))
-            found = found.changed_to(flagged, began)
-        lines, sources, (servers, _) = found
-        outcome = F.col("outcome")
-        lines = lines.withColumns({"batch": F.lit(number).cast("bigint"), "stored_at": F.lit(now)})
-        requests = lines.where(outcome.isin(Outcome.KEPT.value, Outcome.FILTERED.value))
-        requests = requests.withColumns(
-            {"filtered": outcome == Outcome.FILTERED.value, "rule_set": F.lit(rules.stamp)}
-        ).drop("line", "outcome", "reason", "text")
-        rejects = lines.where(outcome == Outcome.QUARANTINED.value)
-        rejects = rejects.select("reason", "text", "batch", "stored_at", "source", *_ORIGIN)
+        compared = found.batches.rows(duplicates.COMPARED)
+        if found.served.spans and (
+            copies := duplicates.repeated(found.fingerprints, compared, stored)
+        ):
+            found = found.marked(copies, Outcome.DUPLICATE, began)
+        lines, _, sources, (servers, _) = found
+        stamp = {"batch": pl.lit(number), "stored_at": pl.lit(now), "rule_set": pl.lit(rules.stamp)}
+        lines = lines.then(lambda batch: batch.with_columns(**stamp))
+        requests, rejects = lines.then(_requests), lines.then(_rejects)
         return Batch(
             sources,
             servers,
@@ -78,9 +86,19 @@ def stage(
         )
 
 
-def _erased(found: Lines, tombstones: Tombstones, settings: Settings) -> Column | None:
-    """A batch of nothing but requests from after the last erasure is not searched."""
-    lines, sources, (servers, _) = found
+def _requests(lines: pl.DataFrame) -> pl.DataFrame:
+    outcome = pl.col("outcome")
+    requests = lines.filter(outcome.is_in((Outcome.KEPT, Outcome.FILTERED)))
+    return requests.with_columns(filtered=outcome == Outcome.FILTERED.value)
+
+
+def _rejects(lines: pl.DataFrame) -> pl.DataFrame:
+    return lines.filter(outcome=Outcome.QUARANTINED.value)
+
+
+def _erased(found: Lines, tombstones: Tombstones, settings: Settings) -> DataFrame | None:
+    """Their places. A batch of nothing but requests from after the last erasure is not searched."""
+    lines, _, sources, (servers, _) = found
     times = [*(s.first for s in sources), *(s.first_received for s in servers)]
     latest = from_micros(max(tombstones.values(), default=0))
     if not any(s.quarantined for s in sources) and all(t > latest for t in times if t):
@@ -88,21 +106,16 @@ def _erased(found: Lines, tombstones: Tombstones, settings: Settings) -> Column 
     # Kafka's time shows a replay whatever a server's clock said, and the request's time a resend.
     # A reject has only the first, so no reject counts as new.
     at = F.when(F.col("reason").isNull(), F.least("time", "received"))
-    return naming.erased(lines, naming.anyone_in, tombstones, settings.key_for_masking(), at)
+    rows = lines.rows(_SEARCHED)
+    theirs = naming.erased(rows, naming.anyone_in, tombstones, settings.key_for_masking(), at)
+    return None if theirs is None else rows.where(theirs).select("partition", "offset")
 
 
-def _skipping(lines: DataFrame, which: Column) -> DataFrame:
-    return lines.withColumns(
-        {
-            "outcome": F.when(which, Outcome.SKIPPED.value).otherwise(F.col("outcome")),
-            **{name: F.when(~which, F.col(name)) for name in ("reason", "fingerprint")},
-        }
-    )
-
-
-def _staged(lake: Lake, table: Table, rows: DataFrame, count: int) -> int | None:
+def _staged(lake: Lake, table: Table, lines: Packed, count: int) -> int | None:
     if not count:
         return None
+    # In the table's own order, or Spark would copy each row once more.
+    rows = lines.rows(to_arrow_schema(lake.spark.createDataFrame([], table.columns).schema))
     staged = lake.stage(table, rows, tasks=-(-count // _ROWS_PER_TASK))
     if staged.rows != count:
         raise CrawlwallError(

@@ -6,21 +6,22 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from pyspark.sql import DataFrame, Observation, SparkSession
-from pyspark.sql import functions as F
+import polars as pl
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.streaming.query import StreamingQuery
 
-from crawlwall.cleaning.profile import profile_batch
+from crawlwall.cleaning.profile import Census, Figure, batch_profiles
 from crawlwall.detection.conditions import JUDGED
+from crawlwall.logs.packed import Packed
 from crawlwall.model.durations import from_micros
 from crawlwall.model.lines import Outcome
 from crawlwall.settings import Settings
 from crawlwall_jobs.jvm import deepest_cause
 from crawlwall_jobs.live.gate import RollingGate
 from crawlwall_jobs.live.layouts import KnownLayouts
-from crawlwall_jobs.live.plan import Plan, floored
+from crawlwall_jobs.live.plan import Plan
 from crawlwall_jobs.live.recent import Recent
-from crawlwall_jobs.live.rows import as_rows
+from crawlwall_jobs.live.rows import KEPT, as_rows
 from crawlwall_jobs.live.topic import MOST_IN_A_BATCH, backlog, stream
 
 _AHEAD = timedelta(minutes=2)
@@ -102,7 +103,7 @@ class Intake:
         records = stream(self._spark, self._settings, self._recent.position - _OVERLAP)
         self._query = (
             as_rows(records, self._layouts.by_stream, self._plan.rules, self._settings)
-            .writeStream.foreachBatch(self._take)
+            .blobs.writeStream.foreachBatch(self._take)
             .option("checkpointLocation", f"file:{self._offsets}")
             .trigger(processingTime="1 second")
             .start()
@@ -110,51 +111,54 @@ class Intake:
 
     def _take(self, batch: DataFrame, number: int) -> None:
         with self._taking:
-            lines = batch.coalesce(self._spark.sparkContext.defaultParallelism).persist()
+            blobs = batch.coalesce(self._spark.sparkContext.defaultParallelism).persist()
             try:
-                self._check_and_keep(lines, datetime.now(UTC))
+                self._check_and_keep(Packed(blobs), datetime.now(UTC))
             finally:
-                lines.unpersist()
+                blobs.unpersist()
         self.arrived.set()
 
-    def _check_and_keep(self, lines: DataFrame, now: datetime) -> None:
-        profiles = profile_batch(lines, floored(now))
-        if self._outdated or not profiles:
+    def _check_and_keep(self, lines: Packed, now: datetime) -> None:
+        usable = _usable(now - self._plan.memory, now + _AHEAD)
+        census = _census(usable, now)
+        rows = census.total(lines.then(census.count).collected())
+        if self._outdated or not rows:
             return
-        self.gate.admit(profiles, now)
-        if any(profile.quarantined for profile in profiles):
-            relearned = self._layouts.learn(lines, self.gate.closed_to(now))
-            if relearned:
-                # The position stays, so that the next query reads these lines again.
-                self.gate.forget(relearned)
-                self._outdated = True
-                return
-        count = sum(profile.lines for profile in profiles)
-        received = min(self._keep(lines.coalesce(count // _LINES_PER_FILE + 1), now), now)
+        self.gate.admit(batch_profiles(rows), now)
+        closed = self.gate.closed_to(now)
+        if relearned := self._layouts.learn(rows, closed):
+            # The position stays, so that the next query reads these lines again.
+            self.gate.forget(relearned)
+            self._outdated = True
+            return
+        count = sum(row["lines"] for row in rows)
+        received = min(from_micros(min(row["first_received"] for row in rows)), now)
+        usable &= ~pl.col("source").is_in(closed)
+        if fit := [row for row in rows if row["usable"] and row["source"] not in closed]:
+            kept = lines.then(lambda batch: batch.filter(usable)).rows(KEPT)
+            name = self._recent.write(kept.coalesce(count // _LINES_PER_FILE + 1))
+            newest = from_micros(max(row["newest"] for row in fit))
+            self._recent.add(name, sum(row["usable"] for row in fit), newest, position=received)
+        else:
+            self._recent.advance(received)
         # A full batch may have left more behind it.
         self._behind = count >= 0.9 * MOST_IN_A_BATCH
         self.read_until = received if self._behind else now
         self.events, self.batch_events = self.events + count, count
         self.batch_seconds, self.error = (datetime.now(UTC) - now).total_seconds(), None
 
-    def _keep(self, lines: DataFrame, now: datetime) -> datetime:
-        """Returns when Kafka received the first of these lines."""
-        usable = (
-            ((F.col("outcome") == Outcome.KEPT.value) | F.col("filtered"))
-            & F.expr(JUDGED)
-            & F.col("time").between(floored(now - self._plan.memory), floored(now) + _AHEAD)
-            & ~F.col("source").isin(self.gate.closed_to(now))
-        )
-        seen = Observation()
-        observed = lines.observe(
-            seen,
-            F.count_if(usable).alias("rows"),
-            F.unix_micros(F.max(F.when(usable, F.col("time")))).alias("newest"),
-            F.unix_micros(F.min("received")).alias("received"),
-        )
-        name = self._recent.write(observed.where(usable))
-        figures = seen.get
-        received = from_micros(figures["received"])
-        newest = from_micros(figures["newest"] or 0)
-        self._recent.add(name, figures["rows"], newest, position=min(received, now))
-        return received
+
+def _usable(first: datetime, last: datetime) -> pl.Expr:
+    is_request = pl.col("outcome").is_in((Outcome.KEPT, Outcome.FILTERED))
+    return is_request & pl.sql_expr(JUDGED) & pl.col("time").is_between(first, last)
+
+
+def _census(usable: pl.Expr, now: datetime) -> Census:
+    received = pl.col("received").dt.epoch()
+    figures = {
+        "usable": Figure(usable.cast(pl.Int64)),
+        "newest": Figure(pl.when(usable).then("time").dt.epoch(), "max"),
+        "first_received": Figure(received, "min"),
+        "last_received": Figure(received, "max"),
+    }
+    return Census(now, by={"stream": pl.col("stream")}, also=figures)

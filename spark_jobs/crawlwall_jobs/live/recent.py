@@ -12,6 +12,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from uuid import uuid4
 
+import polars as pl
 from pydantic import BaseModel, ValidationError
 from pyspark.sql import DataFrame, SparkSession
 
@@ -62,7 +63,8 @@ class Recent:
         own = Folder(spark, f"file:{folder.absolute()}")
         self._spark, self._folder = spark, shared or own
         self._file, self._lock = folder / "index.json", threading.Lock()
-        identity = hashlib.sha256(f"{SCHEMA} {origin}".encode()).hexdigest()
+        # Each version of Polars may hash values differently.
+        identity = hashlib.sha256(f"{SCHEMA} {pl.__version__} {origin}".encode()).hexdigest()
         self._index = _Index(identity=identity, since=since, position=since)
         sizes = {name: self._size(name) for name in _pieces_in(self._folder)}
         with suppress(OSError, ValidationError):
@@ -106,9 +108,7 @@ class Recent:
 
     def add(self, name: str, rows: int, newest: datetime, position: datetime) -> None:
         piece = Piece(name=name, rows=rows, newest=newest, size=self._size(name))
-        self._change([], [piece] if rows else [], position=position)
-        if not rows:
-            self._remove([name])
+        self._change([], [piece], position=position)
 
     def rewrite(self, piece: Piece, rows: DataFrame) -> None:
         """Put some of its own rows in its place."""

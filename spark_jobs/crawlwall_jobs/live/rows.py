@@ -6,59 +6,53 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from crawlwall.cleaning.clean import CLEANED, FATE
-from crawlwall.cleaning.duplicates import is_copy
+from crawlwall.cleaning.clean import CLEANED, clean
+from crawlwall.cleaning.duplicates import identity, is_copy
 from crawlwall.detection.evidence import EVIDENCE, with_evidence
 from crawlwall.detection.parcels import ONCE
-from crawlwall.logs.bridge import mapped
-from crawlwall.logs.columns import hashed, only
-from crawlwall.logs.messages import Layouts, as_lines
+from crawlwall.logs.columns import only
+from crawlwall.logs.messages import Layouts, as_messages
+from crawlwall.logs.packed import Packed
 from crawlwall.model.lines import Outcome
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.settings import Settings
-from crawlwall_jobs.messages import cleaner
+from crawlwall_jobs.messages import parser
 
 _OF_REQUESTS = (
     *("site", "client_key", "group_key", "time", "source", "line", "action", "request_id"),
     *("method", "target", "status", "referer", "user_agent"),
     *("host", "browser_headers", "user", "fields"),
 )
-_KEPT = pa.schema(
+KEPT = pa.schema(
     [
         *map(CLEANED.field, _OF_REQUESTS),
         *pa.schema({"filtered": pa.bool_(), "identity": pa.int64(), ONCE: pa.int64()}),
         *EVIDENCE,
     ]
 )
-_TAKEN_IN = pa.schema(
-    [
-        *_KEPT,
-        *map(CLEANED.field, ("client", "path", "shield", "session")),
-        *map(FATE.field, ("outcome", "reason")),
-        *pa.schema({"stream": pa.string(), "received": pa.timestamp("us", "UTC")}),
-    ]
-)
-"""With what the gate and the intake need."""
-SCHEMA = from_arrow_schema(_KEPT)
+SCHEMA = from_arrow_schema(KEPT)
 
 
-def as_rows(records: DataFrame, layouts: Layouts, rules: RuleSet, settings: Settings) -> DataFrame:
-    cleaned = cleaner(layouts, rules, settings, detail_of_filtered=False)
-    return mapped(as_lines(records), lambda lines: _rows(cleaned(lines), rules), _TAKEN_IN)
+def as_rows(records: DataFrame, layouts: Layouts, rules: RuleSet, settings: Settings) -> Packed:
+    """Every line as `clean` leaves it, with the columns of `KEPT`."""
+    parse, key = parser(layouts, rules, settings), settings.key_for_masking()
+    return Packed.of(as_messages(records), lambda batch: _rows(parse(batch), rules, key))
 
 
-def _rows(cleaned: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
+def _rows(parsed: pl.DataFrame, rules: RuleSet, key: bytes) -> pl.DataFrame:
     """A message that was read twice, and a collector's event that was sent twice, agree in `once`.
 
     Only an id from another log is kept.
     """
-    ours = cleaned["action"].is_not_null() & cleaned["request_id"].is_not_null()
-    message = cleaned.select(pl.format("{} {}", "partition", "line")).to_series()
-    name = hashed(cleaned["request_id"].zip_with(ours, message))
-    rows = cleaned.with_columns(
-        (name ^ cleaned["time"].dt.epoch()).alias(ONCE),
+    identities = identity(parsed)
+    ours = parsed["action"].is_not_null() & identities.is_not_null()
+    message = parsed["partition", "line", "time"].hash_rows().reinterpret(signed=True)
+    lines = clean(parsed, rules, key, detail_of_filtered=False)
+    rows = lines.with_columns(
+        identities.zip_with(ours, message).alias(ONCE),
+        request_id=only(~ours, lines["request_id"]),
+        identity=only(~ours, identities),
         filtered=pl.col("outcome") == Outcome.FILTERED.value,
-        **{n: only(~ours, cleaned[n]) for n in ("request_id", "identity")},
     )
     return with_evidence(rows, rules)
 

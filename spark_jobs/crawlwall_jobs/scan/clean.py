@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 
 from crawlwall.cleaning import clean as cleaning
-from crawlwall.cleaning.duplicates import is_copy
-from crawlwall.cleaning.profile import busiest_sites, profile_sources, server_loads
+from crawlwall.cleaning.duplicates import identity, is_copy
+from crawlwall.cleaning.profile import Census, busiest_sites, server_loads, source_profiles
 from crawlwall.logs.bridge import Batches, as_table, for_each
 from crawlwall.logs.reader import Task, plan, reading_errors
 from crawlwall.logs.survey import LogFile, Survey
@@ -41,17 +41,19 @@ def clean(spark: SparkSession, workspace: Workspace, settings: Settings, survey:
     options, key = workspace.plan.options, settings.key_for_masking()
     with reading_errors():
         _store(stored, survey, _Cleaner(options, workspace.rules, key, stored.emptied("lines")))
-    lines, requests = stored.lines(), stored.requests()
     surveyed = [_surveyed(file) for file in survey.files]
-    sources, shielded = profile_sources(lines, surveyed, datetime.now(UTC))
+    census = Census.of_files(surveyed, datetime.now(UTC))
+    rows = census.total(stored.counted(census))
+    sources, shielded = source_profiles(rows, surveyed)
     logged = {f for file in survey.files for part in file.sections for f in part.format.provides}
+    # Without hosts there is one site, and any request names it.
+    sites = {row["site"] for row in rows if row["outcome"] == Outcome.KEPT}
     profile = Profile(
         sources=sources,
         passed_over=survey.passed_over,
         shielded=shielded,
-        servers=server_loads(lines) if "server" in logged else [],
-        # Without hosts there is one site, and any request names it.
-        sites=busiest_sites(requests if "host" in logged else requests.limit(1)),
+        servers=server_loads(stored.lines()) if "server" in logged else [],
+        sites=busiest_sites(stored.requests()) if "host" in logged else sorted(sites),
     )
     workspace.profile_file.write_text(profile.model_dump_json(), "utf-8")
 
@@ -79,7 +81,8 @@ class _Cleaner:
         """Filtered requests are there to be counted only."""
         done = 0
         for lines in parsed(task, self.options, self.rules.secret_headers):
-            batch = cleaning.clean(lines, self.rules, self.key, detail_of_filtered=False)
+            identified = lines.with_columns(identity=identity(lines))
+            batch = cleaning.clean(identified, self.rules, self.key, detail_of_filtered=False)
             yield batch.with_row_index("place", done).with_columns(task=task.number)
             done += len(batch)
 

@@ -24,7 +24,7 @@ KEPT, FILTERED = FATES.index(Outcome.KEPT), FATES.index(Outcome.FILTERED)
 class RowGroup(NamedTuple):
     file: Path
     number: int
-    filtered: bool
+    fate: int
 
 
 def folder_of(root: Path, fate: int) -> Path:
@@ -62,19 +62,23 @@ def part(root: Path, number: int) -> Iterator[Callable[[pl.DataFrame], None]]:
             file.unlink(missing_ok=True)
 
 
-def traffic_in(root: Path) -> list[RowGroup]:
-    """Of the kept and the filtered requests."""
+def row_groups(root: Path, fates: Iterable[int]) -> list[RowGroup]:
     return [
-        RowGroup(file, number, fate == FILTERED)
-        for fate in (KEPT, FILTERED)
+        RowGroup(file, number, fate)
+        for fate in fates
         for file in sorted(folder_of(root, fate).glob("*.parquet"))
         for number in range(pq.read_metadata(file).num_row_groups)
     ]
 
 
 def read(groups: Iterable[RowGroup], columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-    """Those of the columns that are stored, and `filtered`."""
+    """Those of the columns that are stored, and `outcome`, `reason` and `filtered`."""
     for group in groups:
         with pq.ParquetFile(group.file) as file:
             table = file.read_row_group(group.number, columns, use_threads=False)
-        yield pl.DataFrame(table).with_columns(filtered=group.filtered)
+        fate, rejected = FATES[group.fate], group.fate >= len(Outcome)
+        yield pl.DataFrame(table).with_columns(
+            outcome=pl.lit(Outcome.QUARANTINED.value if rejected else fate),
+            reason=pl.lit(fate if rejected else None, pl.String),
+            filtered=group.fate == FILTERED,
+        )

@@ -17,13 +17,15 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from crawlwall.cleaning.clean import CLEANED
+from crawlwall.cleaning.profile import COUNTED, Census
 from crawlwall.decisions import verdicts
 from crawlwall.decisions.verdicts import Verdicts
 from crawlwall.detection.baselines import Baselines
 from crawlwall.detection.evidence import NEEDED
 from crawlwall.detection.observing import observed
 from crawlwall.detection.parcels import PARCELS, bucket_count, put_aside, size_for
-from crawlwall.logs.bridge import Batches, for_each
+from crawlwall.logs.bridge import Batches, as_table, for_each
+from crawlwall.logs.packed import BLOBS, Packed, as_blob
 from crawlwall.model.lines import Outcome
 from crawlwall_jobs.scan import line_files
 from crawlwall_jobs.scan.line_files import FATES, FILTERED, KEPT, RowGroup
@@ -33,7 +35,7 @@ from crawlwall_jobs.tables import read_parquet, write_parquet
 _FEW_REQUESTS = 300_000
 _FOR_MANY = ("spark.sql.adaptive.enabled", "spark.sql.codegen.wholeStage")
 """Planning again after each stage, and compiling it, cost more than they save on few requests."""
-_GROUPS_IN_A_TASK = 100
+_FEW_GROUPS, _GROUPS_IN_A_TASK = 8, 100
 _LINES = from_arrow_schema(CLEANED).add("fate", "integer")
 
 
@@ -74,11 +76,25 @@ class Stored:
             parcels = observed(line_files.read(groups, NEEDED), rules, count)
             return put_aside(parcels, folder / uuid4().hex)
 
-        groups = line_files.traffic_in(self.folder("lines"))
-        tasks = max(math.ceil(len(groups) / _GROUPS_IN_A_TASK), 1)
-        tasks += -tasks % min(count, self.spark.sparkContext.defaultParallelism)
-        shares = [groups[first::tasks] for first in range(tasks)]
+        shares = self._shares(KEPT, FILTERED)
         self.write("observations", for_each(self.spark, shares, observe, PARCELS))
+
+    def counted(self, census: Census) -> list[pl.DataFrame]:
+        """From the files, so that it shows what was really stored."""
+
+        def count(groups: list[RowGroup]) -> Batches:
+            for batch in line_files.read(groups, COUNTED):
+                yield from as_table(as_blob(census.count(batch)), BLOBS).to_batches()
+
+        shares = self._shares(*range(len(FATES)))
+        return Packed(for_each(self.spark, shares, count, BLOBS)).collected()
+
+    def _shares(self, *fates: int) -> list[list[RowGroup]]:
+        groups = line_files.row_groups(self.folder("lines"), fates)
+        cores = self.spark.sparkContext.defaultParallelism if len(groups) > _FEW_GROUPS else 1
+        tasks = cores * math.ceil(len(groups) / _GROUPS_IN_A_TASK / cores)
+        # A part's kept requests, which cost most, are spread over all tasks.
+        return [groups[first::tasks] for first in range(tasks)]
 
     def lines(self) -> DataFrame:
         rejected, fate = F.col("fate") >= len(Outcome), F.get(F.lit(FATES), F.col("fate"))
