@@ -139,7 +139,7 @@ def _watch(settings: Settings, job: psutil.Process, seconds: int) -> list[_Readi
             status = live_status(redis)
             if not status or not job.is_running() or status.errors or status.withheld:
                 raise CrawlwallError(f"the live job failed: {status}")
-            memory = max(map(resident, job.children(recursive=True))) + resident(job)
+            memory = sum(map(resident, [job, *job.children(recursive=True)]))
             figures = (status.events, status.lag_seconds, status.batch_seconds)
             readings.append(_Reading(status.reported_at.timestamp(), *figures, memory))
     return readings

@@ -44,11 +44,11 @@ class Observations:
     def of(cls, table: pa.Table) -> Self:
         columns, texts = {}, {}
         for name, column in zip(table.column_names, table.columns, strict=True):
-            if pa.types.is_string(column.type):
-                column = column.dictionary_encode()
+            if pa.types.is_string_view(column.type):
+                column = pa.chunked_array([column.combine_chunks().dictionary_encode()])
             whole = column.unify_dictionaries().combine_chunks()
             if pa.types.is_dictionary(whole.type):
-                whole, texts[name] = whole.indices, whole.dictionary
+                whole, texts[name] = whole.indices, whole.dictionary.cast(pa.string())
             columns[name] = whole.to_numpy()
         return cls(columns, texts)
 

@@ -9,18 +9,16 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from crawlwall.cleaning.clean import CLEANED
 from crawlwall.detection.evidence import EVIDENCE, HASHED, NEEDED, with_evidence
 from crawlwall.detection.observations import BITS
 from crawlwall.detection.parcels import ONCE, PARCELS, bucket_count, packed
-from crawlwall.logs.bridge import Batches, as_table
+from crawlwall.logs.bridge import Batches, evened
+from crawlwall.logs.packed import Packed
 from crawlwall.model.rule_set import RuleSet
 
 REQUEST_ID = ("source_hash", "line")
 
-_OBSERVED = pa.schema(
-    [*map(CLEANED.field, ("site", "client_key", "group_key", "time", "line")), *EVIDENCE]
-)
+OBSERVED = ("site", "client_key", "group_key", "time", "line", *EVIDENCE.names)
 _VALUES = {f"{name}_hash": name for name in HASHED}
 
 
@@ -34,7 +32,7 @@ def observe(requests: DataFrame, rules: RuleSet, *, shielded_too: bool = False) 
     count = bucket_count(requests.sparkSession)
 
     def work(batches: Iterable[pa.RecordBatch]) -> Batches:
-        return observed(map(pl.DataFrame, batches), rules, count, shielded_too=shielded_too)
+        return observed(evened(batches), rules, count, shielded_too=shielded_too)
 
     return requests.select(*NEEDED).mapInArrow(work, from_arrow_schema(PARCELS))
 
@@ -47,25 +45,19 @@ def observed(
     if shielded_too:
         as_if_judged = pl.col("signs") & ~BITS["shielded"] | BITS["judged"]
         batches = (batch.with_columns(as_if_judged) for batch in batches)
-    return _packed(count, (as_table(batch, _OBSERVED) for batch in batches))
+    return _packed(count, batches)
 
 
-def as_parcels(evidence: DataFrame) -> DataFrame:
-    """Of stored rows that have their `EVIDENCE`."""
-    rows = evidence.select(*_OBSERVED.names, *[ONCE] * (ONCE in evidence.columns))
-    return rows.mapInArrow(
-        partial(_packed, bucket_count(rows.sparkSession)), from_arrow_schema(PARCELS)
-    )
+def as_parcels(evidence: Packed) -> DataFrame:
+    """Of batches that have the columns of `OBSERVED`, and perhaps `ONCE`."""
+    return evidence.mapped(partial(_packed, bucket_count(evidence.blobs.sparkSession)), PARCELS)
 
 
-def _packed(count: int, batches: Iterable[pa.Table | pa.RecordBatch]) -> Batches:
+def _packed(count: int, batches: Iterable[pl.DataFrame]) -> Batches:
     return packed(count, map(_observations, batches))
 
 
-def _observations(batch: pa.Table | pa.RecordBatch) -> pa.Table:
-    columns = {
-        _VALUES.get(name, name): column.fill_null("") if column.type == pa.string() else column
-        for name, column in zip(batch.column_names, batch.columns, strict=True)
-    }
-    micros = columns["time"].cast(pa.int64()).to_numpy()
-    return pa.table(columns | {"time": micros // 1000})
+def _observations(batch: pl.DataFrame) -> pa.Table:
+    chosen = batch.select(*OBSERVED, *[ONCE] * (ONCE in batch.columns))
+    whole = chosen.with_columns(pl.col(pl.String).fill_null(""), pl.col("time").dt.epoch("ms"))
+    return whole.rename(_VALUES).to_arrow(compat_level=pl.CompatLevel.newest())

@@ -1,15 +1,18 @@
 """Narrowing many requests down to those that some policies must see, without losing a finding.
 
 A key is scored on the requests of its *unit*: a client, or its whole address block when a policy
-looks at blocks. The frames here are requests with a `network_key`.
+looks at blocks. The requests here have a `network_key`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
+import polars as pl
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from crawlwall.logs.packed import Packed
 from crawlwall.model.policies import Scope
 from crawlwall.model.rule_set import RuleSet, enabled
 
@@ -26,20 +29,21 @@ def looks_at_blocks(rules: RuleSet) -> bool:
     )
 
 
-def evidence_for(requests: DataFrame, rules: RuleSet) -> DataFrame:
+def evidence_for(requests: Packed, rules: RuleSet) -> Packed:
     """Most requests are for assets, which few policies read. A group's spare its clients."""
     with_assets = any(
         policy.scope is Scope.GROUP or indicator.series.filtered_too
         for policy in enabled(rules.policies)
         for indicator in policy.indicators
     )
-    return requests if with_assets else requests.where(~F.col("filtered"))
+    return requests if with_assets else requests.where(~pl.col("filtered"))
 
 
-def around(requests: DataFrame, touched: DataFrame, rules: RuleSet) -> DataFrame:
+def around(requests: Packed, touched: Packed, rules: RuleSet) -> Packed:
     """The requests of the units that have one among the `touched`."""
     unit = _BLOCK if looks_at_blocks(rules) else ["site", "client_key"]
-    return requests.join(F.broadcast(touched.select(*unit)), unit, "left_semi")
+    units = pl.concat(touched.then(lambda batch: batch.select(unit).unique()).collected())
+    return requests.then(lambda batch: batch.join(units, unit, "semi"))
 
 
 @dataclass(frozen=True)
@@ -55,12 +59,20 @@ class Thinning:
     """Each with the `step` at which its requests, or its clients, are kept."""
 
     @classmethod
-    def to(cls, most: int, requests: DataFrame) -> Self:
-        """`most` is about how many kept requests, or assets, a client keeps. A block keeps more."""
-        if _crowded(requests, _BLOCK, most) is None:
+    def to(cls, most: int, sample: Callable[[float], DataFrame]) -> Self:
+        """`most` is about how many kept requests, or assets, a client keeps. A block keeps more.
+
+        `sample` gives a random share of the requests.
+        """
+        share = min(_SAMPLED / most, 1.0)
+        requests, most_sampled = sample(share), most * share
+        if _crowded(requests, _BLOCK, most_sampled) is None:
             return cls()
-        clients = _crowded(requests, ["site", "client_key", "filtered"], most)
-        return cls(clients, _crowded(cls(clients).applied(requests), _BLOCK, 3 * most))
+        clients = _crowded(requests, ["site", "client_key", "filtered"], most_sampled)
+        return cls(clients, _crowded(cls(clients).applied(requests), _BLOCK, 3 * most_sampled))
+
+    def __bool__(self) -> bool:
+        return self.clients is not None or self.blocks is not None
 
     def applied(self, requests: DataFrame, *, to_blocks: bool = True) -> DataFrame:
         for units, each in ((self.clients, "line"), (to_blocks and self.blocks, "client_key")):
@@ -71,8 +83,7 @@ class Thinning:
         return requests
 
 
-def _crowded(requests: DataFrame, unit: list[str], most: int) -> DataFrame | None:
-    share = min(_SAMPLED / most, 1.0)
-    step = F.ceil(F.count("*") / (most * share)).alias("step")
-    units = requests.sample(share).groupBy(*unit).agg(step).where("step > 1").toArrow()
+def _crowded(requests: DataFrame, unit: list[str], most: float) -> DataFrame | None:
+    step = F.ceil(F.count("*") / most).alias("step")
+    units = requests.groupBy(*unit).agg(step).where("step > 1").toArrow()
     return requests.sparkSession.createDataFrame(units) if len(units) else None

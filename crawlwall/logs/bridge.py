@@ -1,6 +1,7 @@
 """Functions on Polars batches, run by Spark's tasks."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import TypeVar
 
 import polars as pl
@@ -15,8 +16,33 @@ Item = TypeVar("Item")
 Batches = Iterator[pa.RecordBatch]
 
 
+_ROWS_AT_ONCE, _BYTES_AT_ONCE = 50_000, 24 * 2**20
+"""Parsing and cleaning have a fixed cost of some 25 ms a batch."""
+_ROWS_SENT = 4_000
+"""So few stay in the processor's cache on their way to the JVM."""
+
+
 def as_table(batch: pl.DataFrame, schema: pa.Schema) -> pa.Table:
     return batch.select(schema.names).to_arrow().cast(schema)
+
+
+def for_spark(batch: pl.DataFrame, schema: pa.Schema) -> Batches:
+    for part in batch.iter_slices(_ROWS_SENT):
+        yield from as_table(part, schema).to_batches()
+
+
+def evened(batches: Iterable[pa.RecordBatch]) -> Iterator[pl.DataFrame]:
+    """The same rows, in batches that are neither small nor huge."""
+    waiting: list[pa.RecordBatch] = []
+    rows = size = 0
+    for batch in chain(batches, [None]):
+        if batch is not None:
+            waiting.append(batch)
+            rows, size = rows + len(batch), size + batch.nbytes
+        if rows and (batch is None or rows >= _ROWS_AT_ONCE or size >= _BYTES_AT_ONCE):
+            whole = pl.DataFrame(pa.Table.from_batches(waiting)).rechunk()
+            waiting, rows, size = [], 0, 0
+            yield from whole.iter_slices(2 * _ROWS_AT_ONCE)
 
 
 def mapped(
@@ -25,8 +51,8 @@ def mapped(
     """Spark sends every column of `rows`, and cannot move a later filter before this."""
 
     def each(batches: Iterable[pa.RecordBatch]) -> Batches:
-        for batch in batches:
-            yield from as_table(function(pl.DataFrame(batch)), out).to_batches()
+        for batch in evened(batches):
+            yield from for_spark(function(batch), out)
 
     return rows.mapInArrow(each, from_arrow_schema(out))
 

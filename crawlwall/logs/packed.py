@@ -1,7 +1,8 @@
 """Polars batches that Spark keeps as one value each, at a tenth of the cost of their rows."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import polars as pl
@@ -9,7 +10,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from crawlwall.logs.bridge import Batches, as_table, mapped
+from crawlwall.logs.bridge import Batches, for_spark, mapped
 from crawlwall.logs.columns import TEXT, as_arrow
 
 Step = Callable[[pl.DataFrame], pl.DataFrame]
@@ -17,14 +18,15 @@ Step = Callable[[pl.DataFrame], pl.DataFrame]
 BLOBS = pa.schema({"blob": pa.binary()})
 
 _PACKING = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-_ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
 
 def as_blob(batch: pl.DataFrame) -> pl.DataFrame:
-    """Each distinct text is in it once."""
-    columns = {name: as_arrow(column) for name, column in batch.to_dict().items()}
-    texts = {n: columns[n].dictionary_encode() for n, kind in batch.schema.items() if kind == TEXT}
-    return pl.DataFrame({"blob": [serialised(pa.record_batch(columns | texts))]})
+    """Each distinct text is in it once, and nothing of the raw lines that texts were cut from."""
+    columns = {
+        name: as_arrow(column).dictionary_encode() if column.dtype == TEXT else column.to_arrow()
+        for name, column in batch.to_dict().items()
+    }
+    return pl.DataFrame({"blob": [serialised(pa.record_batch(columns))]})
 
 
 def serialised(content: pa.RecordBatch | pa.Table) -> bytes:
@@ -34,8 +36,10 @@ def serialised(content: pa.RecordBatch | pa.Table) -> bytes:
     return bytes(sink.getvalue())
 
 
-def deserialised(source: pa.Buffer | pa.NativeFile) -> Batches:
-    return iter(pa.ipc.open_stream(source, options=_ONE_THREAD))
+def deserialised(source: pa.Buffer | pa.NativeFile, places: Sequence[int] = ()) -> Batches:
+    """With the columns at these places, or else all."""
+    options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=list(places) or None)
+    return iter(pa.ipc.open_stream(source, options=options))
 
 
 @dataclass(frozen=True)
@@ -43,34 +47,66 @@ class Packed:
     blobs: DataFrame
     steps: tuple[Step, ...] = ()
     """They are taken each time that the batches are read."""
+    columns: tuple[str, ...] = ()
+    """Those that are unpacked for the first step. By default all are."""
 
     @classmethod
-    def of(cls, rows: DataFrame, step: Step) -> Self:
+    def of(cls, rows: DataFrame, step: Step = pl.DataFrame.clone) -> Self:
         return cls(mapped(rows, lambda batch: as_blob(step(batch)), BLOBS))
 
-    def then(self, step: Step) -> "Packed":
-        return Packed(self.blobs, (*self.steps, step))
+    def then(self, step: Step) -> Self:
+        return replace(self, steps=(*self.steps, step))
+
+    def where(self, condition: pl.Expr) -> Self:
+        return self.then(lambda batch: batch.filter(condition))
+
+    def reading(self, *columns: str) -> Self:
+        return replace(self, columns=columns)
+
+    def mapped(
+        self, work: Callable[[Iterator[pl.DataFrame]], Batches], out: pa.Schema
+    ) -> DataFrame:
+        """`work` gets all the batches of a task."""
+        opened = partial(_opened, self.steps, self.columns)
+        return self.blobs.mapInArrow(lambda blobs: work(opened(blobs)), from_arrow_schema(out))
 
     def rows(self, schema: pa.Schema) -> DataFrame:
-        steps = self.steps
+        def work(batches: Iterator[pl.DataFrame]) -> Batches:
+            return (each for batch in batches for each in for_spark(batch, schema))
 
-        def each(batches: Iterable[pa.RecordBatch]) -> Batches:
-            for batch in _opened(batches):
-                for step in steps:
-                    batch = step(batch)
-                yield from as_table(batch, schema).to_batches()
+        return self.mapped(work, schema)
 
-        return self.blobs.mapInArrow(each, from_arrow_schema(schema))
+    def repacked(self) -> DataFrame:
+        """Blobs of what the steps leave."""
+        return self.then(as_blob).rows(BLOBS) if self.steps else self.blobs
+
+    def merged(self) -> "Packed":
+        """As one batch."""
+
+        def work(batches: Iterator[pl.DataFrame]) -> Batches:
+            return for_spark(as_blob(pl.concat(batches)), BLOBS)
+
+        return Packed(replace(self, blobs=self.blobs.coalesce(1)).mapped(work, BLOBS))
 
     def collected(self) -> list[pl.DataFrame]:
-        blobs = self.then(as_blob).rows(BLOBS) if self.steps else self.blobs
-        return list(_opened(blobs.toArrow().to_batches()))
+        return [unpacked(blob) for (blob,) in self.repacked().collect()]
 
 
-def _opened(batches: Iterable[pa.RecordBatch]) -> Iterator[pl.DataFrame]:
-    for blob in (blob for batch in batches for blob in batch["blob"]):
-        [whole] = deserialised(blob.as_buffer())
-        yield pl.DataFrame(dict(zip(whole.column_names, map(_plain, whole.columns), strict=True)))
+def unpacked(blob: bytes | pa.Buffer, columns: Sequence[str] = ()) -> pl.DataFrame:
+    buffer = pa.py_buffer(blob)
+    names = pa.ipc.read_schema(buffer).names if columns else []
+    [whole] = deserialised(buffer, [at for at, name in enumerate(names) if name in columns])
+    return pl.DataFrame(dict(zip(whole.column_names, map(_plain, whole.columns), strict=True)))
+
+
+def _opened(
+    steps: Sequence[Step], columns: Sequence[str], blobs: Iterable[pa.RecordBatch]
+) -> Iterator[pl.DataFrame]:
+    for blob in (blob for batch in blobs for blob in batch["blob"]):
+        batch = unpacked(blob.as_buffer(), columns)
+        for step in steps:
+            batch = step(batch)
+        yield batch
 
 
 def _plain(column: pa.Array) -> pl.Series:

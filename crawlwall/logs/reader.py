@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from crawlwall.logs.bridge import evened
 from crawlwall.logs.formats.base import Format
 from crawlwall.logs.spans import Cut, Span, read_spans
 from crawlwall.logs.survey import LogFile, Section, Survey
@@ -35,9 +36,9 @@ class Task(NamedTuple):
 
     def lines(self) -> Iterator[pl.DataFrame]:
         """Batches of what `parse` takes, and each line's `file`."""
-        for batch in read_spans(self.spans):
+        for batch in evened(read_spans(self.spans)):
             source = pl.col("file").replace_strict(self.sources)
-            yield pl.DataFrame(batch).with_columns(source=source)
+            yield batch.with_columns(source=source)
 
 
 @contextmanager

@@ -12,10 +12,6 @@ from isal.isal_zlib import crc32
 from crawlwall.logs.blocks import as_arrow, split_lines, whole_lines
 from crawlwall.logs.content import Content, Origin
 
-_BATCH_BYTES = 8 * 2**20
-_BATCH_LINES = 50_000
-"""Parsing and cleaning a batch has a fixed cost of some milliseconds."""
-
 
 class Cut(NamedTuple):
     """A place between two lines, and what comes before it."""
@@ -33,25 +29,6 @@ class Span(NamedTuple):
 
 
 def read_spans(spans: Sequence[Span]) -> Iterator[pa.RecordBatch]:
-    """`file`, `line`, `text` and `too_long`. Small files share a batch."""
-    waiting: list[pa.RecordBatch] = []
-    size = 0
-    for block in _blocks(spans):
-        waiting.append(block)
-        size += block.nbytes
-        if size >= _BATCH_BYTES:
-            yield from _evened(waiting)
-            waiting, size = [], 0
-    if waiting:
-        yield from _evened(waiting)
-
-
-def _evened(blocks: list[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    whole = pa.concat_batches(blocks)
-    return (whole.slice(first, _BATCH_LINES) for first in range(0, len(whole), _BATCH_LINES))
-
-
-def _blocks(spans: Sequence[Span]) -> Iterator[pa.RecordBatch]:
     for origin, of_file in groupby(spans, key=lambda span: span.origin):
         with closing(Content(origin)) as content:
             for span in of_file:

@@ -1,4 +1,4 @@
-"""How much work Java's matcher can be made to do for each character of a text.
+"""How much work a matcher can be made to do for each character of a text.
 
 A backtracking matcher walks every path through a pattern's automaton that fits the text, until
 one succeeds. This counts the paths that the worst text keeps alive at once. A count that stays

@@ -1,7 +1,7 @@
-"""Reads the regular expressions that mean the same in Java and in Python, and no others.
+"""Reads the regular expressions that mean the same to Python and to nginx, and no others.
 
 Python's own parser will not do: it takes more, and rewrites `(a|b)*` into something harmless that
-Java never sees.
+nginx never sees.
 """
 
 import re
@@ -61,7 +61,7 @@ _CLASSES |= {letter.upper(): ~bits for letter, bits in _CLASSES.items()}
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}
 _OTHER_ESCAPES = {
     "123456789k": "a back-reference; spell out the choices",
-    "bB": r"a word boundary, which differs between versions of Java; use (?<!\w) or (?!\w)",
+    "bB": r"a word boundary, which differs between matchers; use (?<!\w) or (?!\w)",
     "AZzG": "an anchor; a pattern matches as a whole without one",
     "pP": r"a Unicode property; use a range such as [\u4e00-\u9fff]",
     "QE": "a quotation; put a backslash before each special character",
@@ -159,7 +159,7 @@ class _Parser:
             case "^" | "$":
                 return Anchor(char)
             case "{" if self.peek() == ",":
-                self.refuse(start, "Java has no {,n}; write {0,n}")
+                self.refuse(start, "matchers differ on {,n}; write {0,n}")
             case "*" | "+" | "?" | "{":
                 self.refuse(
                     start,
@@ -184,7 +184,7 @@ class _Parser:
             return body
         if "<" not in opening:
             return Look(body)
-        # Java steps back by UTF-16 units, so anything longer differs beside an emoji.
+        # Matchers differ on which longer ones they take.
         if [[type(node) for node in choice] for choice in body.choices] != [[Chars]]:
             self.refuse(start, r"a lookbehind may hold only one character or class, as in (?<!\d)")
         return Look(None)
@@ -227,7 +227,7 @@ class _Parser:
             return _CLASSES[char]
         if char not in _CONTROLS and (not char or char.isalnum() or not char.isascii()):
             known = (why for letters, why in _OTHER_ESCAPES.items() if char and char in letters)
-            unknown = r"no escape that Java and Python share; use the character, \xHH or \uHHHH"
+            unknown = r"no escape that all matchers share; use the character, \xHH or \uHHHH"
             self.refuse(self.at - 2, rf"\{char} is {next(known, unknown)}")
         return 1 << ord(_CONTROLS.get(char, char))
 

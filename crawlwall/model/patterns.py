@@ -1,7 +1,8 @@
 """Regular expressions in rules.
 
-Java runs them, with DOTALL, on text that visitors choose. An accepted pattern means the same to
-Python's `re` with DOTALL and ASCII, takes time linear in the text, and a bounded stack.
+Cleaning runs them on text that visitors choose, and so does nginx. An accepted pattern means the
+same to Python's `re` with `FLAGS` and to nginx's PCRE, takes time linear in the text, and a bounded
+stack.
 """
 
 import re
@@ -15,7 +16,7 @@ from crawlwall.model.pattern_syntax import Anchor, Chars, Group, Look, Node, Rep
 
 FLAGS = re.DOTALL | re.ASCII
 MAX_SIZE = 2000
-"""Characters and groups with every counted repeat written out. Each can cost Java a stack frame."""
+"""Characters and groups with every counted repeat written out. Each can cost a stack frame."""
 
 _SLOW = (
     "a visitor could make it backtrack badly, because its repeats or choices can share the same "
@@ -39,12 +40,7 @@ def check_pattern(pattern: str) -> str:
 
 def check_searched(pattern: str) -> None:
     """For a pattern whose occurrences are counted."""
-    # Java also tries a match from the middle of an emoji, which Python cannot.
-    if _analysed(pattern, searched=True).can_start_with("\udc00"):
-        raise ValueError(
-            "with `occurrences` it cannot start with `.` or a negated class; start it with the "
-            r"characters you expect, such as \w or /"
-        )
+    _analysed(pattern, searched=True)
 
 
 def matches_everything(pattern: str, starting: str = "") -> bool:
@@ -63,7 +59,7 @@ def _analysed(pattern: str, *, searched: bool) -> Automaton:
     if size(tree) > MAX_SIZE:
         raise ValueError(
             f"its repeats come to more than {MAX_SIZE:,} characters and groups, which could "
-            "overflow Java's stack; use smaller counts, or * on one character class"
+            "overflow the matcher's stack; use smaller counts, or * on one character class"
         )
     if searched and _can_be_empty(tree):
         raise ValueError("it can match no text at all, so its occurrences cannot be counted")
@@ -80,7 +76,7 @@ def _check_shape(node: Node, first: bool, last: bool) -> None:
         case Anchor("^") if not first:
             raise ValueError(r"`^` belongs at the start; for .*(^|/) write (.*/)?, or \^ for a ^")
         case Anchor("$") if not last:
-            # Java's `$` also matches before a final \r or \u2028, and Python's does not.
+            # Matchers differ on whether it also matches before a final line break.
             raise ValueError(
                 "`$` belongs at the very end, and not with `occurrences`; elsewhere write (?!.) "
                 r"for the end of the text, or \$ for a dollar sign"
@@ -95,7 +91,7 @@ def _check_shape(node: Node, first: bool, last: bool) -> None:
             if most is None and not _loops_without_recursion(body):
                 raise ValueError(
                     f"{text} repeats a group without limit, which can backtrack badly or overflow "
-                    "Java's stack; repeat one character class, such as [ab]* for (a|b)*, or give "
+                    "the stack; repeat one character class, such as [ab]* for (a|b)*, or give "
                     "a limit, such as (?:/[^/]+){1,20}"
                 )
             if most != 1 and _can_be_empty(body):
@@ -104,7 +100,7 @@ def _check_shape(node: Node, first: bool, last: bool) -> None:
 
 
 def _loops_without_recursion(node: Node) -> bool:
-    """Java repeats a group in a loop only while every round takes as many UTF-16 units."""
+    """A matcher can repeat a group in a loop only while every round is equally long."""
     match node:
         case Chars(bits):
             return bits >> 0x10000 == 0

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import polars as pl
 import pyarrow as pa
 
-from crawlwall.logs.bridge import Batches, as_table, for_each
+from crawlwall.logs.bridge import Batches, for_each, for_spark
 from crawlwall.logs.parse import REQUEST
 from crawlwall.logs.reader import Task, plan, reading_errors
 from crawlwall.model.scan import LogOptions
@@ -51,7 +51,7 @@ def _rendered(options: LogOptions, task: Task) -> Batches:
         request.struct.json_encode(),
     )
     for batch in parsed(task, options):
-        yield from as_table(batch.with_columns(value=value), _ROWS).to_batches()
+        yield from for_spark(batch.with_columns(value=value), _ROWS)
 
 
 def _print(rendered: io.BufferedReader, output: BinaryIO, warn: Callable[[str], None]) -> None:

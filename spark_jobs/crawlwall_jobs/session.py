@@ -21,6 +21,8 @@ _JAVA_OPTIONS = (
     "-XX:-UsePerfData",
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:+UseTransparentHugePages",
+    # Checking Spark's own classes takes a tenth of its start.
+    "-XX:-BytecodeVerificationRemote",
     # Loading Spark's classes would otherwise set off several full collections.
     "-XX:MetaspaceSize=256m",
     # Spark's planner runs too briefly to repay the optimising compiler; code per row soon does.
@@ -54,9 +56,7 @@ _CONF = {
     "spark.python.unix.domain.socket.enabled": "true",
     # A socket's path has at most 107 bytes, which TMPDIR may exceed.
     "spark.python.unix.domain.socket.dir": "/tmp",
-    # Each batch costs Python some milliseconds, and several times its size in memory.
-    "spark.sql.execution.arrow.maxRecordsPerBatch": "50000",
-    "spark.sql.execution.arrow.maxBytesPerBatch": str(15 * 2**20),
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(2 * 2**20),
     # Spark runs a task on each core already.
     "spark.executorEnv.POLARS_MAX_THREADS": "1",
     # Giving memory back after each batch, only to ask for it again, takes a tenth of the time.

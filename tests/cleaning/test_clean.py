@@ -1,9 +1,11 @@
-from crawlwall.cleaning.profile import profile_sources, server_loads
+import polars as pl
+
+from crawlwall.cleaning.profile import Census, server_loads, source_profiles
 from crawlwall.logs.formats.combined import Combined
 from crawlwall.model.lines import Reason
 from crawlwall.model.quality import SourceProfile
 from crawlwall.rules.files import load_preset
-from tests.rows import COURSE, at, cleaned, cleaned_frame, combined, message
+from tests.rows import COURSE, at, cleaned, cleaned_batch, cleaned_frame, combined, message
 
 
 def ingress(request_id, target="/"):
@@ -20,7 +22,7 @@ def test_a_host_or_an_id_that_a_visitor_chose_is_masked_too():
     assert row["request_id"].startswith("~")
 
 
-def test_the_profile_counts_what_was_stored_and_notices_what_is_wrong_with_it(spark):
+def test_the_profile_counts_what_was_stored_and_notices_what_is_wrong_with_it():
     lines = [
         combined(),
         combined("/a.css", client="10.0.0.1", second=-60),
@@ -28,12 +30,17 @@ def test_the_profile_counts_what_was_stored_and_notices_what_is_wrong_with_it(sp
         "junk",
         combined(second=7200),
     ]
-    stored = cleaned_frame(spark, lines, load_preset("web")).localCheckpoint()
-    damaged = stored.replace({"Firefox": "13800138000", "default": None})
+    stored = cleaned_batch(lines, load_preset("web"))
+    damaged = stored.with_columns(
+        pl.col("user_agent", "site").replace({"Firefox": "13800138000", "default": None})
+    )
     surveyed = [SourceProfile(source="test.log", format="combined", lines=5)]
+    census = Census.of_files(surveyed, at(0))
 
-    [profile], shielded = profiled(stored, surveyed)
-    [bad], _ = profile_sources(damaged, surveyed, at(0))
+    ([profile], shielded), ([bad], _) = (
+        source_profiles(census.total(map(census.count, lines.iter_slices(2))), surveyed)
+        for lines in (stored, damaged)
+    )
 
     assert (profile.kept, profile.filtered, profile.skipped) == (2, 1, 1)
     assert profile.rejects == {Reason.UNRECOGNISED: 1}

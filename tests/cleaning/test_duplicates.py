@@ -1,4 +1,4 @@
-from crawlwall.cleaning.duplicates import is_copy
+from crawlwall.cleaning.duplicates import identity, is_copy
 from crawlwall.logs.formats.combined import Combined
 from crawlwall.logs.formats.events import Events
 from tests.cleaning.test_clean import ingress
@@ -9,6 +9,7 @@ INGRESS = Combined("ingress-nginx")
 
 def copies(spark, lines, layout):
     rows = cleaned_batch(lines, layout=layout).drop_nulls("request_id")
+    rows = rows.with_columns(identity=identity(rows))
     frame = spark.createDataFrame(
         rows["request_id", "identity", "source", "action", "line"].to_arrow()
     )

@@ -6,7 +6,6 @@ from urllib.parse import quote
 import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pyspark.sql import functions as F
 
 from crawlwall.cleaning.masking import masked, masked_text
 from crawlwall.cleaning.personal_data import (
@@ -16,7 +15,7 @@ from crawlwall.cleaning.personal_data import (
 )
 from crawlwall.logs.formats.events import Events
 from crawlwall.model.rule_set import RuleSet
-from tests.rows import COURSE, KEY, cleaned, cleaned_frame, column, combined, dicts, event, message
+from tests.rows import COURSE, KEY, cleaned, column, combined, event, message
 
 PHONE, NEW_PHONE = "13800138000", "19912345678"
 ID18, ID15, EMAIL = "11010519491231002X", "110105491231002", "jo.doe+x@mail.example"
@@ -202,14 +201,14 @@ PIECES = [
 
 @settings(max_examples=3)
 @given(st.randoms(use_true_random=True))
-def test_no_visitor_can_write_what_the_gate_takes_for_unmasked(spark, random):
+def test_no_visitor_can_write_what_the_gate_takes_for_unmasked(random):
     texts = ["".join(random.choices(PIECES, k=random.randint(1, 9))) for _ in range(3000)]
     lines = [message(f"/{text}", agent=text) for text in texts]
 
-    cleaned = cleaned_frame(spark, lines, layout=COURSE)
+    rows = cleaned(lines, layout=COURSE)
 
-    stored = F.concat_ws(" ", "target", "path", "user_agent")
-    assert dicts(cleaned.where(stored.rlike(PLAINLY_UNMASKED))) == []
+    stored = (f"{row['target']} {row['path']} {row['user_agent']}" for row in rows)
+    assert [text for text in stored if re.search(PLAINLY_UNMASKED, text, re.ASCII)] == []
 
 
 @settings(max_examples=2)

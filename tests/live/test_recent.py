@@ -1,29 +1,35 @@
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
+from crawlwall.logs.packed import Packed
 from crawlwall.settings import Settings
 from crawlwall_jobs.live import shared
 from crawlwall_jobs.live.recent import Recent
-from crawlwall_jobs.live.rows import SCHEMA
+from crawlwall_jobs.live.rows import KEPT
 from tests.rows import START, at
 
 
-def row(spark, line):
-    return spark.sql(f"""select inline(array(from_json('{{"line": {line}}}', '{SCHEMA}')))""")
+def add(spark, recent, *rows):
+    """Each row has a `time`, and only what the test is about."""
+    piece = Packed.of(spark.createDataFrame(pa.Table.from_pylist(list(rows), KEPT)).coalesce(1))
+    times = [row["time"] for row in rows]
+    recent.add(recent.write(piece), len(rows), min(times), max(times))
+    recent.advance(max(times))
 
 
 @pytest.fixture
 def filled(spark, tmp_path):
     recent = Recent(spark, tmp_path, "topic", START)
     for n in (-600, *range(7)):
-        recent.add(recent.write(row(spark, n)), rows=1, newest=at(n), position=at(n))
+        add(spark, recent, {"line": n, "time": at(n)})
     return recent
 
 
 def lines(recent):
-    return sorted(row.line for row in recent.read(recent.pieces).collect())
+    return sorted(row.line for row in recent.read(recent.pieces).rows(KEPT).collect())
 
 
 def test_pieces_are_merged_outlive_a_crash_and_go_when_they_are_old(spark, filled, tmp_path):
@@ -60,7 +66,7 @@ def test_on_a_cluster_only_the_index_is_in_the_home_folder(spark, filled, tmp_pa
     settings = Settings(home=tmp_path / "home", lake_url=str(lake))
     recent = Recent(spark, tmp_path, "topic", START, shared.own_folder(spark, settings))
     assert (recent.pieces, list(tmp_path.glob("piece-*"))) == ((), [])
-    recent.add(recent.write(row(spark, 9)), rows=1, newest=at(9), position=at(9))
+    add(spark, recent, {"line": 9, "time": at(9)})
 
     again = Recent(spark, tmp_path, "topic", START, shared.own_folder(spark, settings))
     assert lines(again) == [9]

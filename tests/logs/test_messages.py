@@ -5,13 +5,14 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from crawlwall.cleaning.clean import clean
 from crawlwall.logs.formats.events import Events
 from crawlwall.logs.messages import as_messages, check_settings, learn_layouts
 from crawlwall.model.errors import UsageError
 from crawlwall.model.lines import MAX_LINE_BYTES, Reason
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.settings import Settings
-from crawlwall_jobs.messages import cleaner
+from crawlwall_jobs.messages import parser
 from tests import rows
 from tests.rows import START, column, combined, event, message
 
@@ -34,8 +35,9 @@ def read(spark, messages, rules=None, **settings):
     )
     records, settings = spark.createDataFrame(table).localCheckpoint(), Settings(**settings)
     layouts = learn_layouts(records, settings)
-    cleaned = cleaner(layouts, rules or RuleSet(), settings)
-    return cleaned(pl.DataFrame(as_messages(records).toArrow())).sort("line").to_dicts()
+    rules = rules or RuleSet()
+    parsed = parser(layouts, rules, settings)(pl.DataFrame(as_messages(records).toArrow()))
+    return clean(parsed, rules, rows.KEY).sort("line").to_dicts()
 
 
 def test_one_topic_holds_events_plain_lines_and_course_messages(spark):

@@ -81,7 +81,7 @@ def test_a_gigabyte_line_is_read_under_a_memory_cap(tmp_path, pytestconfig, monk
 
 def test_a_batch_of_blank_lines_has_no_more_rows_than_any_other(tmp_path):
     [task] = plan(surveyed(save(tmp_path / "a", log(200) + b"\n" * 400_000)), 1)
-    assert max(map(len, task.lines())) == 50_000
+    assert max(map(len, task.lines())) == 100_000
 
 
 def test_tasks_are_few_and_even(tmp_path, monkeypatch):

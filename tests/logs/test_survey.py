@@ -131,8 +131,7 @@ def test_a_log_that_grows_or_rotates_is_read_as_it_was(tmp_path, change, before_
     assert (texts(found), found.files[0].lines) == (EXPECTED, MANY)
 
 
-def test_copytruncate_in_the_middle_of_a_task_loses_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(spans, "_BATCH_BYTES", 1)
+def test_copytruncate_in_the_middle_of_a_task_loses_nothing(tmp_path):
     path = save(tmp_path / "access.log", log(MANY))
     [task] = plan(surveyed(path), 1)
     batches = spans.read_spans(task.spans)

@@ -2,9 +2,10 @@ import random
 import re
 import warnings
 
+import polars as pl
 import pytest
-from pyspark.sql import functions as sql
 
+from crawlwall.cleaning.matching import on_path
 from crawlwall.model.patterns import check_pattern, check_searched
 
 HABITUAL = [
@@ -96,12 +97,14 @@ COUNTED = [r"\d{4}-\d{2}-\d{2}", r"(?<!\d)\d{1,20}x", r"\d+", r"[?&]\w+=", r"(?:
     ],
     ids=lambda value: value[:20],
 )
-def test_a_pattern_that_is_unsafe_or_differs_in_java_is_refused_with_the_cause(pattern, cause):
+def test_a_pattern_that_is_unsafe_or_differs_between_matchers_is_refused_with_the_cause(
+    pattern, cause
+):
     with pytest.raises(ValueError, match=re.escape(cause)):
         check_pattern(pattern)
 
 
-@pytest.mark.parametrize("pattern", [r"\d+x", r".*a", r"a(.*b)?", r"a*", r"a$", r"(?<!a)."])
+@pytest.mark.parametrize("pattern", [r"\d+x", r".*a", r"a(.*b)?", r"a*", r"a$"])
 def test_a_pattern_can_be_fit_for_a_whole_text_and_not_for_counting(pattern):
     check_pattern(pattern)
     with pytest.raises(ValueError, match="occurrences"):
@@ -142,40 +145,33 @@ def accepted(check, count, seed):
     return sorted(found)
 
 
-def in_java(spark, whole, counted, texts):
-    """For each pattern, how often it matches each text. Whole ones are joined with another."""
-    cases = [(p, rf"(?s)\A(?:(?:{p})|(?:never))\z") for p in whole]
-    cases += [(p, f"(?s){p}") for p in counted]
-    frame = spark.createDataFrame(list(enumerate(java for _, java in cases)), "n int, java string")
-    every_text = spark.createDataFrame([(texts,)], "texts array<string>")
-    counts = sql.transform("texts", lambda text: sql.regexp_count(text, sql.col("java")))
-    found = dict(frame.crossJoin(every_text).select("n", counts).collect())
-    return [(pattern, found[n]) for n, (pattern, _) in enumerate(cases)]
+def in_cleaning(patterns, texts):
+    requests = pl.DataFrame({"path": texts})
+    return {pattern: on_path(requests, pattern).to_list() for pattern in patterns}
 
 
-def in_python(whole, counted, texts):
+def in_python(patterns, texts):
     with warnings.catch_warnings(action="error"):
-        compiled = {p: re.compile(p, re.DOTALL | re.ASCII) for p in whole + counted}
-    matches = [(p, [int(bool(compiled[p].fullmatch(text))) for text in texts]) for p in whole]
-    return matches + [(p, [len(compiled[p].findall(text)) for text in texts]) for p in counted]
+        compiled = {p: re.compile(p, re.DOTALL | re.ASCII) for p in patterns}
+    return {p: [bool(compiled[p].fullmatch(text)) for text in texts] for p in patterns}
 
 
-def test_accepted_patterns_mean_the_same_in_spark_and_python(spark):
+def test_accepted_patterns_mean_the_same_in_cleaning_and_to_python():
     rng = random.Random(3)
     texts = ["".join(rng.choices(ALPHABET, k=rng.randint(0, 5))) for _ in range(300)]
-    whole, counted = accepted(check_pattern, 1500, 1), accepted(check_searched, 700, 2)
-    expected = in_python(whole, counted, texts)
-    assert sum(any(counts) and not all(counts) for _, counts in expected) > 1000
-    found = in_java(spark, whole, counted, texts)
-    assert [got[0] for got, wanted in zip(found, expected, strict=True) if got != wanted] == []
+    patterns = accepted(check_pattern, 1500, 1)
+    expected = in_python(patterns, texts)
+    assert sum(any(each) and not all(each) for each in expected.values()) > 500
+    assert [p for p, found in in_cleaning(patterns, texts).items() if found != expected[p]] == []
 
 
-def test_accepted_patterns_finish_on_the_longest_hostile_texts(spark):
+def test_accepted_patterns_finish_on_the_longest_hostile_texts():
     """One pattern that took quadratic time would make this run for minutes."""
     units = ["a", "ab", "1", "/a", "a😀", " ", ".html", "/B2C40/query/jaxb/direct/query.a"]
     texts = [(unit * 2**17)[: 2**17 - 1] + "\0" for unit in units]
     whole = [*map(check_pattern, HABITUAL), *accepted(check_pattern, 100, 4)]
-    counted = COUNTED + accepted(check_searched, 20, 5)
-    for pattern in counted:
+    for pattern in COUNTED + accepted(check_searched, 20, 5):
         check_searched(pattern)
-    assert in_java(spark, whole, counted, texts) == in_python(whole, counted, texts)
+        for text in texts:
+            re.findall(pattern, text, re.DOTALL | re.ASCII)
+    assert in_cleaning(whole, texts) == in_python(whole, texts)

@@ -2,14 +2,17 @@
 
 from datetime import timedelta
 
+import polars as pl
 from pyspark.sql import functions as F
 
+from crawlwall.detection.parcels import ONCE
 from crawlwall.lake import erasures, naming
 from crawlwall.lake.erasures import Tombstones
 from crawlwall.model.durations import epoch_ms, from_micros
 from crawlwall.rules.store.database import Database
 from crawlwall.settings import Settings
 from crawlwall_jobs.live.recent import Piece, Recent
+from crawlwall_jobs.live.rows import KEPT
 
 _MARGIN = timedelta(minutes=5)
 """A piece stays until its newest request is too old, so it holds some older ones."""
@@ -41,15 +44,15 @@ class Scrubber:
         self._database.close()
 
     def _rewrite(self, pieces: list[Piece]) -> None:
-        recent, time, key = self._recent, F.col("time"), self._settings.key_for_masking()
-        rows = recent.read(pieces).where(time <= from_micros(max(self._tombstones.values())))
-        # New pieces seldom have such old requests, and the files' statistics say so.
-        if rows.isEmpty():
+        last = from_micros(max(self._tombstones.values()))
+        # New pieces seldom have such old requests.
+        if not (old := [piece for piece in pieces if piece.oldest <= last]):
             return
-        theirs = naming.erased(rows, naming.anyone_in, self._tombstones, key, time)
+        rows, key = self._recent.read(old).rows(KEPT), self._settings.key_for_masking()
+        theirs = naming.erased(rows, naming.anyone_in, self._tombstones, key, F.col("time"))
         if theirs is None:
             return
-        files = rows.where(theirs).select(F.input_file_name()).distinct().collect()
-        for piece in pieces:
-            if any(piece.name in file for (file,) in files):
-                recent.rewrite(piece, recent.read([piece]).where(~theirs))
+        gone = pl.DataFrame(rows.where(theirs).select(ONCE, "time").toArrow())
+        for piece in old:
+            if len(inside := gone.filter(pl.col("time").is_between(piece.oldest, piece.newest))):
+                self._recent.rewrite(piece, ~pl.col(ONCE).is_in(inside[ONCE].implode()))

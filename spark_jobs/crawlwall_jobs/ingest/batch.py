@@ -75,8 +75,11 @@ def stage(
             found = found.marked(copies, Outcome.DUPLICATE, began)
         lines, _, sources, (servers, _) = found
         stamp = {"batch": pl.lit(number), "stored_at": pl.lit(now), "rule_set": pl.lit(rules.stamp)}
-        lines = lines.then(lambda batch: batch.with_columns(**stamp))
-        requests, rejects = lines.then(_requests), lines.then(_rejects)
+        outcome = pl.col("outcome")
+        filtered = outcome == Outcome.FILTERED.value
+        lines = lines.then(lambda batch: batch.with_columns(**stamp, filtered=filtered))
+        requests = lines.where(outcome.is_in((Outcome.KEPT, Outcome.FILTERED)))
+        rejects = lines.where(outcome == Outcome.QUARANTINED.value)
         return Batch(
             sources,
             servers,
@@ -84,16 +87,6 @@ def stage(
             _staged(lake, QUARANTINE, rejects, sum(s.quarantined for s in sources)),
             erased=sum(s.skipped for s in sources) - skipped,
         )
-
-
-def _requests(lines: pl.DataFrame) -> pl.DataFrame:
-    outcome = pl.col("outcome")
-    requests = lines.filter(outcome.is_in((Outcome.KEPT, Outcome.FILTERED)))
-    return requests.with_columns(filtered=outcome == Outcome.FILTERED.value)
-
-
-def _rejects(lines: pl.DataFrame) -> pl.DataFrame:
-    return lines.filter(outcome=Outcome.QUARANTINED.value)
 
 
 def _erased(found: Lines, tombstones: Tombstones, settings: Settings) -> DataFrame | None:

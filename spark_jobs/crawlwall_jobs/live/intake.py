@@ -3,40 +3,40 @@
 import shutil
 import threading
 import time
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
-import polars as pl
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, Observation, SparkSession
+from pyspark.sql import functions as F
 from pyspark.sql.streaming.query import StreamingQuery
 
-from crawlwall.cleaning.profile import Census, Figure, batch_profiles
-from crawlwall.detection.conditions import JUDGED
-from crawlwall.logs.packed import Packed
+from crawlwall.cleaning.profile import Row, batch_profiles
+from crawlwall.logs.bridge import mapped
+from crawlwall.logs.messages import as_messages
+from crawlwall.logs.packed import Packed, unpacked
 from crawlwall.model.durations import from_micros
-from crawlwall.model.lines import Outcome
 from crawlwall.settings import Settings
 from crawlwall_jobs.jvm import deepest_cause
 from crawlwall_jobs.live.gate import RollingGate
 from crawlwall_jobs.live.layouts import KnownLayouts
 from crawlwall_jobs.live.plan import Plan
 from crawlwall_jobs.live.recent import Recent
-from crawlwall_jobs.live.rows import KEPT, as_rows
+from crawlwall_jobs.live.rows import TAKEN_IN, census_at, is_not_from, is_usable, taken_in
 from crawlwall_jobs.live.topic import MOST_IN_A_BATCH, backlog, stream
+from crawlwall_jobs.messages import parser
 
 _AHEAD = timedelta(minutes=2)
 """Requests dated further ahead are no evidence."""
 _OVERLAP = timedelta(seconds=2)
 """Read again after a restart, since a broker stamps a message just before it can be read."""
 _RETRY_SECONDS = 3
-_LINES_PER_FILE = 25_000
+_LINES_PER_TASK = 10_000
 
 
 class Intake:
-    """Cleaning is part of the query's plan, so that the rules are not sent with each batch.
-
-    So the query is started anew, at the position that `recent` holds, when cleaning changes.
-    """
+    """The query is started anew, at the position that `recent` holds, when cleaning changes."""
 
     def __init__(
         self, spark: SparkSession, settings: Settings, recent: Recent, plan: Plan, offsets: Path
@@ -97,68 +97,65 @@ class Intake:
 
     def _start(self, now: datetime) -> None:
         self._recent.advance(now - self._plan.memory)
-        # The query takes a copy of this, and its only shuffles are of a few aggregates.
-        self._spark.conf.set("spark.sql.shuffle.partitions", 1)
         shutil.rmtree(self._offsets, ignore_errors=True)
         records = stream(self._spark, self._settings, self._recent.position - _OVERLAP)
         self._query = (
-            as_rows(records, self._layouts.by_stream, self._plan.rules, self._settings)
-            .blobs.writeStream.foreachBatch(self._take)
+            as_messages(records)
+            .writeStream.foreachBatch(self._take)
             .option("checkpointLocation", f"file:{self._offsets}")
             .trigger(processingTime="1 second")
             .start()
         )
 
-    def _take(self, batch: DataFrame, number: int) -> None:
+    def _take(self, messages: DataFrame, number: int) -> None:
         with self._taking:
-            blobs = batch.coalesce(self._spark.sparkContext.defaultParallelism).persist()
-            try:
-                self._check_and_keep(Packed(blobs), datetime.now(UTC))
-            finally:
-                blobs.unpersist()
+            now = datetime.now(UTC)
+            name, rows = self._written(messages, now)
+            with ExitStack() as unless_kept:
+                unless_kept.callback(self._recent.discard, name)
+                if self._check_and_keep(name, rows, now) == name:
+                    unless_kept.pop_all()
         self.arrived.set()
 
-    def _check_and_keep(self, lines: Packed, now: datetime) -> None:
-        usable = _usable(now - self._plan.memory, now + _AHEAD)
-        census = _census(usable, now)
-        rows = census.total(lines.then(census.count).collected())
+    def _written(self, messages: DataFrame, now: datetime) -> tuple[str, list[Row]]:
+        """A piece and the batch's census, from one job."""
+        rules, usable = self._plan.rules, is_usable(now - self._plan.memory, now + _AHEAD)
+        parse = parser(self._layouts.by_stream, rules, self._settings)
+        census, counts = census_at(now, usable), Observation()
+        step = partial(taken_in, parse, rules, self._settings.key_for_masking(), usable, census)
+        # Each task has a fixed cost. A batch is likely to be as large as the last, or a backlog.
+        tasks = (self.batch_events or MOST_IN_A_BATCH) // _LINES_PER_TASK + 1
+        some = messages.coalesce(min(tasks, self._spark.sparkContext.defaultParallelism))
+        batches = mapped(some, step, TAKEN_IN).observe(
+            counts, F.collect_list("census").alias("all")
+        )
+        name = self._recent.write(Packed(batches.select("blob")))
+        return name, census.total(map(unpacked, counts.get["all"]))
+
+    def _check_and_keep(self, name: str, rows: list[Row], now: datetime) -> str | None:
+        """The piece that was added: this one, or one without the sources that fail the gate."""
         if self._outdated or not rows:
-            return
+            return None
         self.gate.admit(batch_profiles(rows), now)
         closed = self.gate.closed_to(now)
         if relearned := self._layouts.learn(rows, closed):
             # The position stays, so that the next query reads these lines again.
             self.gate.forget(relearned)
             self._outdated = True
-            return
-        count = sum(row["lines"] for row in rows)
+            return None
         received = min(from_micros(min(row["first_received"] for row in rows)), now)
-        usable &= ~pl.col("source").is_in(closed)
-        if fit := [row for row in rows if row["usable"] and row["source"] not in closed]:
-            kept = lines.then(lambda batch: batch.filter(usable)).rows(KEPT)
-            name = self._recent.write(kept.coalesce(count // _LINES_PER_FILE + 1))
+        usable = [row for row in rows if row["usable"]]
+        if fit := [row for row in usable if row["source"] not in closed]:
+            if fit != usable:
+                name = self._recent.write(self._recent.named(name).where(is_not_from(closed)))
+            oldest = from_micros(min(row["oldest"] for row in fit))
             newest = from_micros(max(row["newest"] for row in fit))
-            self._recent.add(name, sum(row["usable"] for row in fit), newest, position=received)
-        else:
-            self._recent.advance(received)
+            self._recent.add(name, sum(row["usable"] for row in fit), oldest, newest)
+        self._recent.advance(received)
+        count = sum(row["lines"] for row in rows)
         # A full batch may have left more behind it.
         self._behind = count >= 0.9 * MOST_IN_A_BATCH
         self.read_until = received if self._behind else now
         self.events, self.batch_events = self.events + count, count
         self.batch_seconds, self.error = (datetime.now(UTC) - now).total_seconds(), None
-
-
-def _usable(first: datetime, last: datetime) -> pl.Expr:
-    is_request = pl.col("outcome").is_in((Outcome.KEPT, Outcome.FILTERED))
-    return is_request & pl.sql_expr(JUDGED) & pl.col("time").is_between(first, last)
-
-
-def _census(usable: pl.Expr, now: datetime) -> Census:
-    received = pl.col("received").dt.epoch()
-    figures = {
-        "usable": Figure(usable.cast(pl.Int64)),
-        "newest": Figure(pl.when(usable).then("time").dt.epoch(), "max"),
-        "first_received": Figure(received, "min"),
-        "last_received": Figure(received, "max"),
-    }
-    return Census(now, by={"stream": pl.col("stream")}, also=figures)
+        return name if fit else None

@@ -39,7 +39,8 @@ CONF = {
     "spark.executor.syncLogLevel.enabled": "true",
     # Batches are small, and planning a query again after each stage costs more than it saves.
     "spark.sql.adaptive.enabled": "false",
-    "spark.sql.inMemoryColumnarStorage.compressed": "false",
+    # Each of a piece's values is a whole batch.
+    "spark.sql.parquet.columnarReaderBatchSize": "1",
     "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",
     # Otherwise it would shuffle even one partition, whose size it cannot foresee.
     "spark.sql.maxSinglePartitionBytes": str(2**63 - 1),

@@ -3,19 +3,21 @@
 import logging
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
 from crawlwall.decisions.ledger import Ledger
 from crawlwall.detection.findings import clients_by_site, collected, explained
-from crawlwall.detection.observing import as_parcels
-from crawlwall.detection.parcels import size_for
+from crawlwall.detection.observing import OBSERVED, as_parcels
+from crawlwall.detection.parcels import ONCE, size_for
 from crawlwall.detection.scopes import TIME
 from crawlwall.detection.score import score
 from crawlwall.detection.suspects import Thinning, around, evidence_for, looks_at_blocks
+from crawlwall.logs.packed import Packed
 from crawlwall.model.decisions import Key
 from crawlwall.model.policies import Scope
 from crawlwall.model.rule_set import RuleSet
@@ -23,7 +25,7 @@ from crawlwall.model.text import printable
 from crawlwall_jobs.live.learned import Learned
 from crawlwall_jobs.live.plan import AFTERLIFE, EPOCH, LATENESS, Plan
 from crawlwall_jobs.live.recent import Piece, Recent
-from crawlwall_jobs.live.rows import without_resends
+from crawlwall_jobs.live.rows import KEPT, is_not_from, without_resends
 
 MOST_OF_A_CLIENT = 100_000
 _MANY = 1_000_000
@@ -32,6 +34,8 @@ _MOST_ANSWERED = 2_000
 _TOUCHED_SHARE = 3
 """Buckets are sized for a third of the requests. A batch usually touches fewer, a flood all."""
 _RECOUNT = timedelta(seconds=30)
+_SENDERS = pa.schema(map(KEPT.field, ("site", "client_key")))
+_UNITS = pa.schema([*_SENDERS, *map(KEPT.field, ("network_key", "filtered", "line"))])
 
 log = logging.getLogger(__name__)
 
@@ -72,29 +76,28 @@ class Judge:
             self._whole_since = read_until
         sweep, closed = self._swept != (plan, withheld), closing != self._closing
 
-        def read(some: Sequence[Piece], rules: RuleSet, share: int = 1) -> DataFrame:
+        def read(some: Sequence[Piece], rules: RuleSet, share: int = 1) -> Packed:
             size_for(self._spark, sum(piece.rows for piece in some) // share)
-            rows = evidence_for(self._recent.read(some), rules)
-            rows = rows.where(~F.col("source").isin(withheld)) if withheld else rows
-            rows = self._thinning.applied(rows, to_blocks=looks_at_blocks(rules))
-            return without_resends(rows) if other_ids else rows
+            requests = evidence_for(self._recent.read(some), rules)
+            return requests.where(is_not_from(withheld)) if withheld else requests
 
+        decide = partial(self._decide, plan=plan, other_ids=other_ids)
         if due := bool(pieces and plan.policies and (new or sweep or closed)):
             since, early = now - AFTERLIFE, plan.early
             if sweep:
                 self._count()
-                self._decide(read(pieces, plan.rules), plan.rules, plan, since, closing)
+                decide(read(pieces, plan.rules), plan.rules, since, closing)
             elif new and any(policy.scope is Scope.GROUP for policy in early.policies):
-                self._decide(read(pieces, early), early, plan, since, EPOCH)
+                decide(read(pieces, early), early, since, EPOCH)
             elif new and early.policies:
                 touched = self._unanswered(evidence_for(self._recent.read(new), early), plan)
                 near = around(read(pieces, early, _TOUCHED_SHARE), touched, early)
-                self._decide(near, early, plan, since, EPOCH)
+                decide(near, early, since, EPOCH)
             if closed and not sweep:
                 since = max(since, self._closing - LATENESS + timedelta(milliseconds=1))
                 oldest = since - max(policy.window for policy in plan.waiting.policies)
                 rows = read([piece for piece in pieces if piece.newest >= oldest], plan.waiting)
-                self._decide(rows, plan.waiting, plan, since, closing)
+                decide(rows, plan.waiting, since, closing)
         self._judged, self._swept, self._closing = set(pieces), (plan, withheld), closing
         return due
 
@@ -109,7 +112,7 @@ class Judge:
             # This is how a site becomes known to `crawlwall mode`.
             self._ledger.record([], plan.stamped, origin="live", clients=self._clients)
 
-    def _unanswered(self, requests: DataFrame, plan: Plan) -> DataFrame:
+    def _unanswered(self, requests: Packed, plan: Plan) -> Packed:
         """Without those of clients that a decision answers for. In observe mode they go on."""
         if not self._answered or self._rows() < _MANY or looks_at_blocks(plan.early):
             return requests
@@ -118,15 +121,25 @@ class Judge:
         if not self._answered:
             return requests
         sites, _, keys = zip(*self._answered, strict=True)
-        answered = self._spark.createDataFrame(pa.table({"site": sites, "client_key": keys}))
-        return requests.join(F.broadcast(answered), answered.columns, "left_anti")
+        answered = pl.DataFrame({"site": sites, "client_key": keys})
+        return requests.then(lambda batch: batch.join(answered, answered.columns, "anti"))
 
     def _decide(
-        self, requests: DataFrame, rules: RuleSet, plan: Plan, since: datetime, closing: datetime
+        self,
+        requests: Packed,
+        rules: RuleSet,
+        since: datetime,
+        closing: datetime,
+        *,
+        plan: Plan,
+        other_ids: bool,
     ) -> None:
         """By a part of the plan's rules, in the windows that end at `since` or later."""
+        if self._thinning or other_ids:
+            rows = self._thinning.applied(requests.rows(KEPT), to_blocks=looks_at_blocks(rules))
+            requests = Packed.of(without_resends(rows) if other_ids else rows)
         baselines = self._learned.baselines
-        observed = as_parcels(requests)
+        observed = as_parcels(requests.reading(*OBSERVED, ONCE, "filtered", "source"))
         scored = score(observed, rules, closing, baselines, since).toArrow()
         if not len(scored):
             return
@@ -138,8 +151,11 @@ class Judge:
         ends = pa.array([spent.get(key, EPOCH) for key in keys], TIME)
         found = collected(scored.filter(pc.greater_equal(scored["window_start"], ends)))
         found = plan.sound(found, max(self._recent.since, self._whole_since))
-        if not (findings := explained(found, requests, observed, baselines)):
+        if not found:
             return
+        theirs = (pl.col(f"{scope}_key").is_in([f.key for f in found]) for scope in Scope)
+        behind = requests.where(pl.any_horizontal(theirs)).rows(KEPT)
+        findings = explained(found, behind, observed, baselines)
         if any(finding.site not in self._clients for finding in findings):
             self._count()
         for made in self._ledger.record(
@@ -150,10 +166,15 @@ class Judge:
     def _count(self) -> None:
         """Clients for the ledger's breaker, and the units that must be thinned."""
         began = datetime.now(UTC)
-        requests = self._recent.read(self._recent.pieces)
-        self._clients = clients_by_site(requests)
+        requests = self._recent.read(self._recent.pieces).reading(*_UNITS.names)
+        senders = requests.then(lambda batch: batch.select(_SENDERS.names).unique())
+        self._clients = clients_by_site(senders.rows(_SENDERS))
+
+        def sample(share: float) -> DataFrame:
+            return requests.then(lambda batch: batch.sample(fraction=share)).rows(_UNITS)
+
         many = self._rows() > MOST_OF_A_CLIENT
-        self._thinning = Thinning.to(MOST_OF_A_CLIENT, requests) if many else Thinning()
+        self._thinning = Thinning.to(MOST_OF_A_CLIENT, sample) if many else Thinning()
         pause = max(_RECOUNT, 20 * (datetime.now(UTC) - began)) if many else _RECOUNT
         self._recount_at = began + (pause if self._clients else _RECOUNT / 10)
 

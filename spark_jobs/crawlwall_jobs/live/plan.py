@@ -47,7 +47,7 @@ class Plan:
         """When a window last closed that some rule waits for."""
         return max(
             (
-                floored(now - policy.window - LATENESS, policy.slide) + policy.window + LATENESS
+                _floored(now - policy.window - LATENESS, policy.slide) + policy.window + LATENESS
                 for policy in self.waiting.policies
             ),
             default=EPOCH,
@@ -66,6 +66,5 @@ class Plan:
         ]
 
 
-def floored(time: datetime, step: timedelta = timedelta(minutes=1)) -> datetime:
-    """Spark compiles a query anew when a literal changes, so times in queries move in steps."""
+def _floored(time: datetime, step: timedelta) -> datetime:
     return time - (time - EPOCH) % step

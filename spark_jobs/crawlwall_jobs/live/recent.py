@@ -1,4 +1,4 @@
-"""The requests of the last few minutes, as Parquet pieces that are merged and removed as they age.
+"""The requests of the last few minutes, as pieces that are merged and removed as they age.
 
 On disk they cost no heap and outlive a crash. They are only a cache of Kafka: a folder that cannot
 be used is emptied, and filled again from there.
@@ -14,20 +14,23 @@ from uuid import uuid4
 
 import polars as pl
 from pydantic import BaseModel, ValidationError
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
 from crawlwall.lake.folder import Folder
-from crawlwall_jobs.live.rows import SCHEMA
+from crawlwall.logs.packed import Packed
+from crawlwall_jobs.live.rows import KEPT
 
 _MERGED_AT_ONCE = 6
 _MOST_MERGES = 2
 _MOST_MERGED_ROWS = 150_000
 """A piece takes milliseconds to open, so merging pays only while they are small."""
+_AS_THEY_ARE = {"compression": "none", "parquet.enable.dictionary": "false"}
 
 
 class Piece(BaseModel, frozen=True):
     name: str
     rows: int
+    oldest: datetime
     newest: datetime
     size: int
     merges: int = 0
@@ -64,7 +67,7 @@ class Recent:
         self._spark, self._folder = spark, shared or own
         self._file, self._lock = folder / "index.json", threading.Lock()
         # Each version of Polars may hash values differently.
-        identity = hashlib.sha256(f"{SCHEMA} {pl.__version__} {origin}".encode()).hexdigest()
+        identity = hashlib.sha256(f"{KEPT} {pl.__version__} {origin}".encode()).hexdigest()
         self._index = _Index(identity=identity, since=since, position=since)
         sizes = {name: self._size(name) for name in _pieces_in(self._folder)}
         with suppress(OSError, ValidationError):
@@ -91,28 +94,34 @@ class Recent:
         """Every message that Kafka received before this time has been taken in."""
         return self._index.position
 
-    def read(self, pieces: Sequence[Piece]) -> DataFrame:
-        reader = self._spark.read.schema(SCHEMA).option("__globPaths__", "false")
-        return reader.parquet(*(self._url(piece.name) for piece in pieces))
+    def read(self, pieces: Sequence[Piece]) -> Packed:
+        """Batches with the columns of `KEPT`."""
+        return self.named(*(piece.name for piece in pieces))
 
-    def write(self, requests: DataFrame) -> str:
+    def named(self, *names: str) -> Packed:
+        reader = self._spark.read.schema("blob binary").option("__globPaths__", "false")
+        return Packed(reader.parquet(*map(self._url, names)))
+
+    def write(self, requests: Packed) -> str:
         """The name of a new piece, which counts once it is added."""
         name = f"piece-{uuid4().hex}"
-        columns = self.read([]).columns
         try:
-            requests.select(*columns).write.parquet(self._url(name))
+            requests.repacked().write.options(**_AS_THEY_ARE).parquet(self._url(name))
         except BaseException:
             self._remove([name])
             raise
         return name
 
-    def add(self, name: str, rows: int, newest: datetime, position: datetime) -> None:
-        piece = Piece(name=name, rows=rows, newest=newest, size=self._size(name))
-        self._change([], [piece], position=position)
+    def add(self, name: str, rows: int, oldest: datetime, newest: datetime) -> None:
+        piece = Piece(name=name, rows=rows, oldest=oldest, newest=newest, size=self._size(name))
+        self._change([], [piece])
 
-    def rewrite(self, piece: Piece, rows: DataFrame) -> None:
-        """Put some of its own rows in its place."""
-        name = self.write(rows)
+    def discard(self, name: str) -> None:
+        """One that was written, and not added."""
+        self._remove([name])
+
+    def rewrite(self, piece: Piece, kept: pl.Expr) -> None:
+        name = self.write(self.read([piece]).where(kept))
         self._change([piece], [piece.model_copy(update={"name": name, "size": self._size(name)})])
 
     def adopt(self, cleaning: str, policies: str, now: datetime) -> None:
@@ -137,11 +146,12 @@ class Recent:
         """Join some small pieces of like age into one, if there are enough."""
         if not (small := next(_mergeable(among), None)):
             return None
-        name = self.write(self.read(small).coalesce(1))
+        name = self.write(self.read(small).merged())
         merged = Piece(
             name=name,
             size=self._size(name),
             rows=sum(piece.rows for piece in small),
+            oldest=min(piece.oldest for piece in small),
             newest=small[-1].newest,
             merges=small[0].merges + 1,
         )

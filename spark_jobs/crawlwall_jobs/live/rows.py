@@ -1,22 +1,22 @@
 """What the live job keeps of a request: its evidence, a sample's text, and what erasure seeks."""
 
+from datetime import datetime
+
 import polars as pl
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema
 
 from crawlwall.cleaning.clean import CLEANED, clean
 from crawlwall.cleaning.duplicates import identity, is_copy
+from crawlwall.cleaning.profile import Census, Figure
+from crawlwall.detection.conditions import JUDGED
 from crawlwall.detection.evidence import EVIDENCE, with_evidence
 from crawlwall.detection.parcels import ONCE
 from crawlwall.logs.columns import only
-from crawlwall.logs.messages import Layouts, as_messages
-from crawlwall.logs.packed import Packed
+from crawlwall.logs.packed import Step, as_blob
 from crawlwall.model.lines import Outcome
 from crawlwall.model.rule_set import RuleSet
-from crawlwall.settings import Settings
-from crawlwall_jobs.messages import parser
 
 _OF_REQUESTS = (
     *("site", "client_key", "group_key", "time", "source", "line", "action", "request_id"),
@@ -30,16 +30,41 @@ KEPT = pa.schema(
         *EVIDENCE,
     ]
 )
-SCHEMA = from_arrow_schema(KEPT)
+
+TAKEN_IN = pa.schema({"blob": pa.binary(), "census": pa.binary()})
 
 
-def as_rows(records: DataFrame, layouts: Layouts, rules: RuleSet, settings: Settings) -> Packed:
-    """Every line as `clean` leaves it, with the columns of `KEPT`."""
-    parse, key = parser(layouts, rules, settings), settings.key_for_masking()
-    return Packed.of(as_messages(records), lambda batch: _rows(parse(batch), rules, key))
+def census_at(now: datetime, usable: pl.Expr) -> Census:
+    received, time = pl.col("received").dt.epoch(), pl.when(usable).then("time").dt.epoch()
+    figures = {
+        "usable": Figure(usable.cast(pl.Int64)),
+        "oldest": Figure(time, "min"),
+        "newest": Figure(time, "max"),
+        "first_received": Figure(received, "min"),
+        "last_received": Figure(received, "max"),
+    }
+    return Census(now, by={"stream": pl.col("stream")}, also=figures)
 
 
-def _rows(parsed: pl.DataFrame, rules: RuleSet, key: bytes) -> pl.DataFrame:
+def is_usable(first: datetime, last: datetime) -> pl.Expr:
+    is_request = pl.col("outcome").is_in((Outcome.KEPT, Outcome.FILTERED))
+    return is_request & pl.sql_expr(JUDGED) & pl.col("time").is_between(first, last)
+
+
+def is_not_from(sources: list[str]) -> pl.Expr:
+    return ~pl.col("source").is_in(sources)
+
+
+def taken_in(
+    parse: Step, rules: RuleSet, key: bytes, usable: pl.Expr, census: Census, messages: pl.DataFrame
+) -> pl.DataFrame:
+    """A row of `TAKEN_IN`: the usable requests, and the count of all lines."""
+    lines = _cleaned(parse(messages), rules, key)
+    requests = with_evidence(lines.filter(usable), rules).select(KEPT.names)
+    return as_blob(requests).with_columns(census=as_blob(census.count(lines))["blob"])
+
+
+def _cleaned(parsed: pl.DataFrame, rules: RuleSet, key: bytes) -> pl.DataFrame:
     """A message that was read twice, and a collector's event that was sent twice, agree in `once`.
 
     Only an id from another log is kept.
@@ -48,13 +73,12 @@ def _rows(parsed: pl.DataFrame, rules: RuleSet, key: bytes) -> pl.DataFrame:
     ours = parsed["action"].is_not_null() & identities.is_not_null()
     message = parsed["partition", "line", "time"].hash_rows().reinterpret(signed=True)
     lines = clean(parsed, rules, key, detail_of_filtered=False)
-    rows = lines.with_columns(
+    return lines.with_columns(
         identities.zip_with(ours, message).alias(ONCE),
         request_id=only(~ours, lines["request_id"]),
         identity=only(~ours, identities),
         filtered=pl.col("outcome") == Outcome.FILTERED.value,
     )
-    return with_evidence(rows, rules)
 
 
 def without_resends(rows: DataFrame) -> DataFrame:

@@ -13,7 +13,7 @@ from pyspark.sql import SparkSession
 from crawlwall.cleaning import clean as cleaning
 from crawlwall.cleaning.duplicates import identity, is_copy
 from crawlwall.cleaning.profile import Census, busiest_sites, server_loads, source_profiles
-from crawlwall.logs.bridge import Batches, as_table, for_each
+from crawlwall.logs.bridge import Batches, for_each, for_spark
 from crawlwall.logs.reader import Task, plan, reading_errors
 from crawlwall.logs.survey import LogFile, Survey
 from crawlwall.model.indicators import INDICATORS
@@ -75,7 +75,7 @@ class _Cleaner:
                     outcome = repeated.then(pl.lit(Outcome.DUPLICATE.value)).otherwise(outcome)
                 write(batch.with_columns(outcome=outcome))
                 requests = batch.filter(outcome.is_in((Outcome.KEPT, Outcome.FILTERED)))
-                yield from as_table(requests.drop_nulls("request_id"), _IDENTIFIED).to_batches()
+                yield from for_spark(requests.drop_nulls("request_id"), _IDENTIFIED)
 
     def _cleaned(self, task: Task) -> Iterator[pl.DataFrame]:
         """Filtered requests are there to be counted only."""

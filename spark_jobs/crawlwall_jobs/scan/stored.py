@@ -24,7 +24,7 @@ from crawlwall.detection.baselines import Baselines
 from crawlwall.detection.evidence import NEEDED
 from crawlwall.detection.observing import observed
 from crawlwall.detection.parcels import PARCELS, bucket_count, put_aside, size_for
-from crawlwall.logs.bridge import Batches, as_table, for_each
+from crawlwall.logs.bridge import Batches, evened, for_each, for_spark
 from crawlwall.logs.packed import BLOBS, Packed, as_blob
 from crawlwall.model.lines import Outcome
 from crawlwall_jobs.scan import line_files
@@ -58,8 +58,8 @@ class Stored:
         def store(batches: Iterable[pa.RecordBatch]) -> Batches:
             task = TaskContext.get()
             with line_files.part(folder, task.partitionId() if task else 0) as write:
-                for batch in batches:
-                    write(pl.DataFrame(batch))
+                for batch in evened(batches):
+                    write(batch)
             yield from ()
 
         cleaned.mapInArrow(store, "nothing int").collect()
@@ -84,7 +84,7 @@ class Stored:
 
         def count(groups: list[RowGroup]) -> Batches:
             for batch in line_files.read(groups, COUNTED):
-                yield from as_table(as_blob(census.count(batch)), BLOBS).to_batches()
+                yield from for_spark(as_blob(census.count(batch)), BLOBS)
 
         shares = self._shares(*range(len(FATES)))
         return Packed(for_each(self.spark, shares, count, BLOBS)).collected()

@@ -3,6 +3,7 @@
 import re
 import zlib
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 
@@ -17,10 +18,18 @@ def in_database(store):
     return str([tuple(row) for name in names for row in store.sql(f"SELECT * FROM `{name}`")])
 
 
+def in_blob(blob):
+    """Every byte of its buffers, also those that no row points to."""
+    [batch] = pa.ipc.open_stream(blob)
+    arrays = (getattr(column, "dictionary", column) for column in batch.columns)
+    return b"".join(bytes(buffer) for array in arrays for buffer in array.buffers() if buffer)
+
+
 def _unpacked(path):
     raw = path.read_bytes()
     if path.suffix == ".parquet":
-        return raw + str(pq.ParquetFile(path).read().to_pylist()).encode()
+        rows = pq.ParquetFile(path).read().to_pylist()
+        return raw + str(rows).encode() + b"".join(in_blob(r["blob"]) for r in rows if "blob" in r)
     if path.suffix == ".avro":
         # Blocks end in the file's marker, and begin with two numbers of varying length.
         blocks = raw.split(raw[-16:])[1:-1]
