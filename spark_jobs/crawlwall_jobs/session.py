@@ -22,6 +22,7 @@ _JAVA_OPTIONS = (
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:+UseTransparentHugePages",
     # Checking Spark's own classes takes a tenth of its start.
+    "-XX:+UnlockDiagnosticVMOptions",
     "-XX:-BytecodeVerificationRemote",
     # Loading Spark's classes would otherwise set off several full collections.
     "-XX:MetaspaceSize=256m",

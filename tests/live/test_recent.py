@@ -50,7 +50,7 @@ def test_pieces_are_merged_outlive_a_crash_and_go_when_they_are_old(spark, fille
 def test_what_cannot_be_used_is_read_from_kafka_again(spark, tmp_path, fault):
     first = Recent(spark, tmp_path, "topic", START)
     name = first.write(first.read([]))
-    first.add(name, rows=1, newest=at(5), position=at(5))
+    first.add(name, rows=1, oldest=at(5), newest=at(5))
     if fault == "index":
         (tmp_path / "index.json").write_text("")
     if fault == "piece":
