@@ -21,6 +21,8 @@ def kafka_reader(reader: Reader, settings: Settings) -> Reader:
     check_settings(settings)
     # Kafka's default would also give the messages of a shipper's aborted transactions.
     options = {**spark_options(settings), "kafka.isolation.level": "read_committed"}
+    # Spark asks only for what is there. The consumer asks ahead, and its next call waits for that.
+    options["kafka.fetch.max.wait.ms"] = "5"
     return reader.format("kafka").options(includeHeaders="true", **options)
 
 
