@@ -21,9 +21,6 @@ _JAVA_OPTIONS = (
     "-XX:-UsePerfData",
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:+UseTransparentHugePages",
-    # Checking Spark's own classes takes a tenth of its start.
-    "-XX:+UnlockDiagnosticVMOptions",
-    "-XX:-BytecodeVerificationRemote",
     # Loading Spark's classes would otherwise set off several full collections.
     "-XX:MetaspaceSize=256m",
     # Spark's planner runs too briefly to repay the optimising compiler; code per row soon does.
