@@ -105,14 +105,14 @@ class _Scorer:
             value = values[name] = np.full(len(windows), np.nan)
             value[wanted] = self._reading(name).values(self._measured(name, windows[wanted]))
             for rule, left in by_indicator[name]:
-                left -= rule.weight * ~(_passes(rule, value) & (closed | rule.fires_early))
+                left -= rule.weight * ~(rule.hits(value) & (closed | rule.fires_early))
         return [left >= 0 for left in spare], values
 
     def _hits(self, policy: Policy, windows: Windows, values: Numbers) -> Hits:
         """A rule hits at the request that crossed its limit, or at the window's close."""
         rules, close = policy.active_rules, self._close(windows)
         early = [n for n, rule in enumerate(rules) if rule.fires_early and policy.fires_early]
-        passes = [_passes(rule, value) for rule, value in zip(rules, values, strict=True)]
+        passes = [rule.hits(value) for rule, value in zip(rules, values, strict=True)]
         times = np.where(passes, close, _NEVER)
         for n in early:
             name, limit = rules[n].indicator, rules[n].limit
@@ -137,10 +137,6 @@ class _Scorer:
 
     def _measured(self, name: str, windows: Windows) -> Windows:
         return self.lines.measured(INDICATORS[name], windows)
-
-
-def _passes(rule: Rule, values: Numbers) -> Mask:
-    return values > rule.limit if rule.below is None else values < rule.limit
 
 
 def _needed(rule: Rule) -> int:

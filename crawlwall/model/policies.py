@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection
 from datetime import timedelta
 from enum import StrEnum, auto
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -87,7 +87,8 @@ class Rule(Data):
             raise ValueError("`below: 0` can never hit, as the comparison is strict; write 1 for 0")
         return self
 
-    def hits(self, value: int) -> bool:
+    def hits(self, value: Any) -> Any:
+        """Of a number, or of each in an array."""
         return value > self.limit if self.below is None else value < self.limit
 
     @property

@@ -1,18 +1,22 @@
 import hmac
 import json
 import re
+from functools import partial
 from urllib.parse import quote
 
 import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyspark.sql import functions as F
 
+from crawlwall.cleaning import masking
 from crawlwall.cleaning.masking import masked, masked_text
 from crawlwall.cleaning.personal_data import (
     PLAINLY_UNMASKED,
     RARER_ENDINGS,
     SECRET_WORDS,
 )
+from crawlwall.logs.bridge import each_text
 from crawlwall.logs.formats.events import Events
 from crawlwall.model.rule_set import RuleSet
 from tests.rows import COURSE, KEY, cleaned, column, combined, event, message
@@ -109,6 +113,18 @@ def test_the_hash_depends_on_the_key():
     key = b"another-key-" * 8
 
     assert targets([f"/{PHONE}"], key=key) == {f"/{PHONE}": f"/{token(PHONE, key)}"}
+
+
+def test_no_plan_shows_the_key(spark, capsys):
+    key = b"another-key-" * 8
+    rows = spark.range(1).select(each_text(F.lit(PHONE), partial(masking.token, key=key)))
+
+    assert rows.first()[0] == token(PHONE, key)
+    for mode in ("extended", "formatted", "codegen"):
+        rows.explain(mode)
+    plans = capsys.readouterr().out
+    assert "Python" in plans
+    assert not re.search(f"(?i)another-key|{key[:12].hex()}", plans)
 
 
 def test_no_stored_column_holds_it_in_the_quarantine_either():

@@ -1,4 +1,4 @@
-"""Ingest and detect, against local mode."""
+"""Ingest, detect and the commands that tend the lake, against local mode."""
 
 import json
 import random
@@ -122,3 +122,21 @@ def test_results_are_those_of_local_mode_when_a_worker_is_killed_in_each_job(
         assert "3 new decisions" in job.finished()
         assert "SparkListenerExecutorRemoved" in cluster.last_events()
         assert_as_in_local_mode(spark, there, local)
+
+
+def test_results_are_those_of_local_mode_and_the_lake_can_be_tended(request, cluster, local, spark):
+    routed = Topic(local.kafka)
+    with on_cluster(request, RULES, local.kafka) as there:
+        routes = {"CRAWLWALL_LAKE_ROUTES": json.dumps({"page": routed.name})}
+        cluster.crawlwall(there.variables | routes, "lake", "ingest").finished()
+        assert len(routed.received()) == 60
+        assert_no_secret_is_shown(cluster, there)
+        cluster.submit(there.variables, "detect/__main__.py").finished()
+        assert_as_in_local_mode(spark, there, local)
+
+        said = cluster.crawlwall(there.variables, "lake", "maintain").finished()
+        assert "Copied 3 new or changed decisions" in said
+        cluster.crawlwall(there.variables, "erase", WIDE, "--apply").finished()
+        others = [row for row in local.tables[REQUESTS] if WIDE not in row]
+        assert contents(spark, there.settings)[REQUESTS] == others
+        assert there.decisions().keys() == local.decisions.keys() - {WIDE}

@@ -3,7 +3,9 @@
 import csv
 import gzip
 import json
+from collections import Counter
 from ipaddress import ip_network
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
@@ -17,7 +19,8 @@ from crawlwall_jobs.progress import Progress
 from crawlwall_jobs.scan.report import report
 from crawlwall_jobs.scan.run import judge
 from crawlwall_jobs.scan.workspace import Workspace
-from tests.rows import CLIENT, QUERY_PAGE, at, combined, message
+from tests.logs.saved import save
+from tests.rows import CLIENT, QUERY_PAGE, at, combined, event, message
 
 OUTCOMES = ("kept", "filtered", "quarantined", "duplicates", "skipped")
 CRAWL = [combined(f"/item/{n}", second=n) for n in range(200)]
@@ -64,6 +67,19 @@ def test_the_lessons_crawler_keeps_only_its_queries_and_shows_a_gap_of_a_second(
         ("client", CLIENT, 1000)
     }
     assert summary["servers"] == [{"server": "192.0.2.10", "requests": 360, "peak_connections": 3}]
+
+
+def test_a_request_in_two_logs_is_kept_once_whichever_tasks_read_them(scan, tmp_path):
+    events = [event(f"/{n}.{'css' if n % 3 else 'html'}", second=n) for n in range(9000)]
+    save(tmp_path / "logs" / "a.log", [*events, events[0], "junk"])
+    save(tmp_path / "logs" / "b.log", [*events[3000:], event("/own")])
+    save(tmp_path / "logs" / "c.log", [combined()] * 2)
+
+    out, summary = scan(tmp_path / "logs")
+
+    assert [summary[name] for name in OUTCOMES] == [3003, 6000, 1, 6001, 0]
+    sources = Counter(Path(row["source"]).name for row in table(out / "requests"))
+    assert sources == {"a.log": 3000, "b.log": 1, "c.log": 2}
 
 
 def test_every_output_tells_the_same_story(scan):

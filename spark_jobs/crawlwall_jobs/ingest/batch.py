@@ -56,23 +56,21 @@ def stage(
     rules: Stamped,
     tombstones: Tombstones,
     settings: Settings,
-    began: datetime,
 ) -> Batch:
-    """`began` is the run's start. A time of each batch's own would need its code compiled anew."""
     if not any(ranges.values()):
         return Batch([], [])
     now = datetime.now(UTC)
     with ExitStack() as held:
-        found = read(lake.spark, ranges, rules.rules, settings, began, held)
+        found = read(lake.spark, ranges, rules.rules, settings, now, held)
         skipped = sum(source.skipped for source in found.sources)
         if theirs := _erased(found, tombstones, settings):
-            found = found.marked(theirs, Outcome.SKIPPED, began)
+            found = found.marked(theirs, Outcome.SKIPPED, now)
         stored = duplicates.rivals(lake.read(REQUESTS), found.served.spans, now)
         compared = found.batches.rows(duplicates.COMPARED)
         if found.served.spans and (
             copies := duplicates.repeated(found.fingerprints, compared, stored)
         ):
-            found = found.marked(copies, Outcome.DUPLICATE, began)
+            found = found.marked(copies, Outcome.DUPLICATE, now)
         lines, _, sources, (servers, _) = found
         stamp = {"batch": pl.lit(number), "stored_at": pl.lit(now), "rule_set": pl.lit(rules.stamp)}
         outcome = pl.col("outcome")

@@ -38,7 +38,7 @@ def _stored(lake: Lake, runs: Runs, run: Run, settings: Settings) -> Run:
         part, number = offsets.first_part(ranges, settings.lake_batch_messages), cursor.next_batch()
         with erasures.holding(runs.database) as hold:
             tombstones = erasures.tombstones(runs.database)
-            batch = stage(lake, number, part, rules, tombstones, settings, run.started_at)
+            batch = stage(lake, number, part, rules, tombstones, settings)
             topic = offsets.describe(settings)
             if topic.id != goal.id:
                 raise CrawlwallError(f"{run.topic} was created anew during the run; run it again")

@@ -3,11 +3,22 @@
 import random
 from datetime import UTC, datetime
 
+import polars as pl
 import pytest
 
+from crawlwall.cleaning.clean import CLEANED, clean
+from crawlwall.cleaning.profile import Census
+from crawlwall.detection.evidence import with_evidence
+from crawlwall.logs.bridge import as_table
+from crawlwall.logs.packed import as_blob, unpacked
+from crawlwall.logs.parse import parse
+from crawlwall.logs.reader import plan
+from crawlwall.logs.survey import Survey
 from crawlwall.model.lines import Reason
+from crawlwall.rules.files import load_preset
 from crawlwall_cli.simulator import FORMATS, requests, write_log
 from tests.logs.saved import outcome, parsed, save, surveyed
+from tests.rows import KEY, START
 
 LINES, SEED = 600, 3
 OWN_FORMAT = (
@@ -89,3 +100,18 @@ def test_any_text_is_a_request_a_reject_with_a_reason_or_skipped(read, name):
     assert {"request", Reason.UNRECOGNISED} <= outcomes <= {"request", "skipped", *Reason}
     assert all(row["skip"] is not None for row in rows)
     assert all(row["time"] and row["client"] for row in rows if outcome(row) == "request")
+
+
+@pytest.mark.parametrize("name", [*FORMATS, "own"])
+def test_no_damaged_line_fails_a_later_step_alone_or_among_others(read, name):
+    file, _ = read[name]
+    rules, proxies = load_preset("airline"), ("0.0.0.0/1",)
+    lines = pl.concat(plan(Survey([file], []), 1)[0].lines())
+
+    for some in (lines, *lines.tail(12).iter_slices(1)):
+        read_lines = parse(some, file.format, trusted_proxies=proxies)
+        cleaned = clean(read_lines, rules, KEY).with_columns(filtered=False)
+
+        assert len(as_table(unpacked(as_blob(cleaned).item()), CLEANED)) == len(some)
+        assert Census(START).count(cleaned)["lines"].sum() == len(some)
+        assert len(with_evidence(cleaned.filter(outcome="kept"), rules)) <= len(some)
