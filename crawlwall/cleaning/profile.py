@@ -18,7 +18,7 @@ from crawlwall.cleaning.personal_data import PLAINLY_UNMASKED
 from crawlwall.logs.columns import where
 from crawlwall.model.addresses import Shield
 from crawlwall.model.durations import from_micros
-from crawlwall.model.lines import Outcome, Reason
+from crawlwall.model.lines import OF_REQUESTS, Outcome, Reason
 from crawlwall.model.quality import SourceProfile
 from crawlwall.model.summary import ServerLoad
 
@@ -41,7 +41,6 @@ _COUNTERS = {
     Outcome.SKIPPED: "skipped",
 }
 _KEYS = ("source", "outcome", "reason", "shield")
-_REQUESTS = (Outcome.KEPT.value, Outcome.FILTERED.value)
 
 
 Row = dict[str, Any]
@@ -139,7 +138,7 @@ def _fill(profiles: Mapping[str, SourceProfile], rows: Sequence[Row]) -> Counter
         else:
             counter = _COUNTERS[Outcome(row["outcome"])]
             setattr(profile, counter, getattr(profile, counter) + row["lines"])
-        if row["outcome"] in _REQUESTS:
+        if row["outcome"] in OF_REQUESTS:
             profile.incomplete += row["incomplete"]
             profile.future += row["future"]
             profile.ancient += row["ancient"]
@@ -154,7 +153,7 @@ def _fill(profiles: Mapping[str, SourceProfile], rows: Sequence[Row]) -> Counter
 
 
 def server_loads(lines: DataFrame, most: int = 100) -> list[ServerLoad]:
-    served = lines.where(F.col("outcome").isin(*_REQUESTS) & F.col("server").isNotNull())
+    served = lines.where(F.col("outcome").isin(*OF_REQUESTS) & F.col("server").isNotNull())
     loads = served.groupBy("server").agg(
         F.count("*").alias("requests"), F.max("connections").alias("peak_connections")
     )

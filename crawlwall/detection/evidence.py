@@ -105,7 +105,7 @@ def _signs_of_kept() -> dict[str, Expr]:
 
 
 def _query(rules: RuleSet) -> Expr:
-    parts = [col("fields").map.get(name).alias(name) for name in rules.query_fields]
+    parts = [col("fields").map.get(name).alias(name) for name in dict.fromkeys(rules.query_fields)]
     if not parts:
         return pl.lit(None, TEXT)
     return pl.when(pl.coalesce(parts).is_not_null()).then(pl.struct(parts).struct.json_encode())

@@ -11,7 +11,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from crawlwall.detection.evidence import EVIDENCE, HASHED, NEEDED, with_evidence
 from crawlwall.detection.observations import BITS
-from crawlwall.detection.parcels import ONCE, PARCELS, bucket_count, packed
+from crawlwall.detection.parcels import ONCE, PARCELS, bucket_count, by_network
 from crawlwall.logs.bridge import Batches, evened
 from crawlwall.logs.packed import Packed
 from crawlwall.model.rule_set import RuleSet
@@ -45,16 +45,16 @@ def observed(
     if shielded_too:
         as_if_judged = pl.col("signs") & ~BITS["shielded"] | BITS["judged"]
         batches = (batch.with_columns(as_if_judged) for batch in batches)
-    return _packed(count, batches)
+    return _parcels(count, batches)
 
 
 def as_parcels(evidence: Packed) -> DataFrame:
     """Of batches that have the columns of `OBSERVED`, and perhaps `ONCE`."""
-    return evidence.mapped(partial(_packed, bucket_count(evidence.blobs.sparkSession)), PARCELS)
+    return evidence.mapped(partial(_parcels, bucket_count(evidence.blobs.sparkSession)), PARCELS)
 
 
-def _packed(count: int, batches: Iterable[pl.DataFrame]) -> Batches:
-    return packed(count, map(_observations, batches))
+def _parcels(count: int, batches: Iterable[pl.DataFrame]) -> Batches:
+    return by_network(count, map(_observations, batches))
 
 
 def _observations(batch: pl.DataFrame) -> pa.Table:

@@ -52,7 +52,7 @@ def bucket_count(spark: SparkSession) -> int:
     return int(spark.conf.get(_COUNT) or 1)
 
 
-def packed(count: int, observed: Iterable[pa.Table]) -> Batches:
+def by_network(count: int, observed: Iterable[pa.Table]) -> Batches:
     """A bucket holds whole address blocks, and so whole clients."""
     waiting: list[pa.Table] = []
     for table in chain(observed, [None]):

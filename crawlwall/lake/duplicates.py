@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from crawlwall.cleaning.duplicates import identity, is_copy
 from crawlwall.logs.columns import only
-from crawlwall.model.lines import Outcome
+from crawlwall.model.lines import OF_REQUESTS
 
 HORIZON = timedelta(days=7)
 """A copy that comes later than this after the first was stored is stored too."""
@@ -33,7 +33,7 @@ _PLACE = ["partition", "offset"]
 
 def fingerprint(lines: pl.DataFrame) -> pl.Series:
     """Of masked values only: a hash of the raw target could be searched for what was masked."""
-    is_request = lines["outcome"].is_in((Outcome.KEPT, Outcome.FILTERED))
+    is_request = lines["outcome"].is_in(OF_REQUESTS)
     return only(is_request, identity(lines))
 
 

@@ -10,14 +10,13 @@ from crawlwall.cleaning.profile import Figure, Row
 from crawlwall.lake.duplicates import Span
 from crawlwall.model.durations import from_micros
 from crawlwall.model.ingest import combined
-from crawlwall.model.lines import Outcome
+from crawlwall.model.lines import OF_REQUESTS
 from crawlwall.model.quality import ServerProfile
 
 MOST_SERVERS = 2000
 
 _LONGEST_NAME = 200
 _YEAR_6500 = 2**57
-_REQUESTS = (Outcome.KEPT.value, Outcome.FILTERED.value)
 
 
 class Served(NamedTuple):
@@ -33,16 +32,14 @@ def keys() -> dict[str, Expr]:
     name = pl.coalesce("server", shipper).str.head(_LONGEST_NAME).str.strip_chars(" ")
     # By day too, so that one line with a wild date does not stretch a span over the whole lake.
     by = {"server": name, "day": col("time").dt.epoch("d")}
-    return {n: pl.when(col("outcome").is_in(_REQUESTS)).then(key) for n, key in by.items()}
+    return {n: pl.when(col("outcome").is_in(OF_REQUESTS)).then(key) for n, key in by.items()}
 
 
 def figures() -> dict[str, Figure]:
     # Some topics take a producer's word for the time, even beyond what Python and MySQL can hold.
     time, received = col("time").dt.epoch(), col("received").dt.epoch().clip(None, _YEAR_6500)
-    delay, identified = (
-        (received - time) / 1e6,
-        pl.when(col("fingerprint").is_not_null()).then(time),
-    )
+    delay = (received - time) / 1e6
+    identified = pl.when(col("fingerprint").is_not_null()).then(time)
     return {
         "peak_connections": Figure(col("connections"), "max"),
         "first_received": Figure(received, "min"),
@@ -57,7 +54,7 @@ def figures() -> dict[str, Figure]:
 
 def served(rows: Iterable[Row]) -> Served:
     days, spans = [], []
-    for row in (row for row in rows if row["outcome"] in _REQUESTS):
+    for row in (row for row in rows if row["outcome"] in OF_REQUESTS):
         times = {key: from_micros(row[key]) for key in ("first_received", "last_received")}
         days.append(ServerProfile(**row | times, requests=row["lines"]))
         if row["first_identified"] is not None:

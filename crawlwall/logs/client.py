@@ -13,7 +13,9 @@ from crawlwall.model.addresses import Shield
 from crawlwall.model.crawlers import RangeList
 from crawlwall.model.spans import Spans, span_of
 
-_CLIENT = pl.Struct(dict.fromkeys(("client", "client_key", "shield"), TEXT))
+CLIENT_COLUMNS = ("client", "client_key", "shield")
+
+_CLIENT = pl.Struct(dict.fromkeys(CLIENT_COLUMNS, TEXT))
 _BETWEEN_HOPS = re.compile("[, ]+")
 _MAX_HOPS = 32
 
@@ -21,7 +23,7 @@ _MAX_HOPS = 32
 def clients(
     peer: pl.Series, forwarded: pl.Series | None = None, trusted_proxies: Sequence[str] = ()
 ) -> pl.DataFrame:
-    """`client`, `client_key` and `shield`. All are null where the peer cannot be read."""
+    """The `CLIENT_COLUMNS`. All are null where the peer cannot be read."""
     known = _known(tuple(trusted_proxies))
     if trusted_proxies:
         hops = joined(*(each for each in (forwarded, peer) if each is not None), separator=",")

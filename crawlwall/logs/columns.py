@@ -76,14 +76,14 @@ def as_map(values: Mapping[str, Series]) -> Series:
     return pl.select(known.cast(TEXT_MAP)).to_series()
 
 
-def as_arrow(values: Series) -> pa.Array:
-    """Without copying its texts."""
-    return values.to_arrow(compat_level=pl.CompatLevel.newest())
+def dictionary_encoded(values: Series) -> pa.DictionaryArray:
+    """Only the distinct texts are copied."""
+    return values.to_arrow(compat_level=pl.CompatLevel.newest()).dictionary_encode()
 
 
 def on_distinct(values: Series, function: Callable[[Series], Series]) -> Series:
     """Null stays null."""
-    encoded = as_arrow(values).dictionary_encode()
+    encoded = dictionary_encoded(values)
     return function(Series(encoded.dictionary)).gather(Series(encoded.indices))
 
 

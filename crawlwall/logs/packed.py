@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from crawlwall.logs.bridge import Batches, for_spark, mapped
-from crawlwall.logs.columns import TEXT, as_arrow
+from crawlwall.logs.columns import TEXT, dictionary_encoded
 
 Step = Callable[[pl.DataFrame], pl.DataFrame]
 
@@ -23,7 +23,7 @@ _PACKING = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 def as_blob(batch: pl.DataFrame) -> pl.DataFrame:
     """Each distinct text is in it once, and nothing of the raw lines that texts were cut from."""
     columns = {
-        name: as_arrow(column).dictionary_encode() if column.dtype == TEXT else column.to_arrow()
+        name: dictionary_encoded(column) if column.dtype == TEXT else column.to_arrow()
         for name, column in batch.to_dict().items()
     }
     return pl.DataFrame({"blob": [serialised(pa.record_batch(columns))]})

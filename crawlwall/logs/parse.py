@@ -54,11 +54,8 @@ def parse(
     field = {name: pl.Series(dtype=kind).clear(len(lines)) for name, kind in FIELDS.items()}
     field |= {n: present(each) if each.dtype == pl.String else each for n, each in found.items()}
     who = clients(field.pop("peer"), field.pop("forwarded"), trusted_proxies)
-    time, host, target = (
-        _on_calendar(field["time"]),
-        by_value(field["host"], _host),
-        field["target"],
-    )
+    time, target = _on_calendar(field["time"]), field["target"]
+    host = by_value(field["host"], _host)
     reason = first_of(
         cases((too_long, Reason.TOO_LONG)),
         field["reason"],

@@ -61,7 +61,7 @@ def from_epoch_ms(count: int) -> datetime:
 
 
 def from_micros(micros: int) -> datetime:
-    """Times are fetched as `unix_micros`, since Spark gives Python the machine's local time."""
+    """Times are fetched as numbers, since Spark would give Python the machine's local time."""
     return _EPOCH + timedelta(microseconds=micros)
 
 

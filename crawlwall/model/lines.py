@@ -16,6 +16,10 @@ class Outcome(StrEnum):
     """Blank, or a header line."""
 
 
+OF_REQUESTS = (Outcome.KEPT.value, Outcome.FILTERED.value)
+"""The outcomes of the lines that count as requests."""
+
+
 class Reason(StrEnum):
     """Why a line is in the quarantine."""
 

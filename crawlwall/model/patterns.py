@@ -100,7 +100,7 @@ def _check_shape(node: Node, first: bool, last: bool) -> None:
 
 
 def _loops_without_recursion(node: Node) -> bool:
-    """A matcher can repeat a group in a loop only while every round is equally long."""
+    """Only while every round is equally long, which no class with emoji in it is taken to be."""
     match node:
         case Chars(bits):
             return bits >> 0x10000 == 0

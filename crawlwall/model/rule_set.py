@@ -86,9 +86,9 @@ class Extractor(Entry):
     """Only on pages whose path matches."""
     source: Literal["query", "form", "body", "referer"]
     parameter: Token | None = None
-    json_path: Annotated[str, Field(pattern=r"^\$(\.[\w-]+|\[\d+\])+$", max_length=200)] | None = (
-        None
-    )
+    json_path: (
+        Annotated[str, Field(pattern=r"^\$(\.[\w-]+|\[[0-9]{1,9}\])+$", max_length=200)] | None
+    ) = None
     xml_path: Annotated[str, Field(pattern=r"^(/[\w.-]+)+(/@[\w.-]+)?$", max_length=200)] | None = (
         None
     )

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import secrets
+from collections.abc import Callable
 from datetime import timedelta
 from enum import StrEnum, auto
 from pathlib import Path
@@ -87,11 +88,6 @@ class BundleOptions(Data):
         }
         return cls(**{**keys, "redis_url": settings.redis_address(), **choices})
 
-    def as_in_events(self, cookie: str) -> str:
-        """nginx hashes a cookie before it writes an event."""
-        salted = self.cookie_key.get_secret_value() + cookie
-        return hashlib.sha1(salted.encode()).hexdigest()[:16]
-
     @model_validator(mode="after")
     def _has_work(self) -> Self:
         if not (self.collect or self.enforce):
@@ -99,3 +95,9 @@ class BundleOptions(Data):
         if self.enforce and not self.redis_url:
             raise ValueError("enforcement needs Redis")
         return self
+
+
+def as_in_events(settings: Settings) -> Callable[[str], str]:
+    """nginx hashes a cookie before it writes an event. The function holds no other secret."""
+    key = BundleOptions.of(settings).cookie_key.get_secret_value()
+    return lambda cookie: hashlib.sha1(f"{key}{cookie}".encode()).hexdigest()[:16]

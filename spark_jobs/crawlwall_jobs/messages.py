@@ -1,4 +1,4 @@
-"""From Kafka to cleaned lines, for the ingest and live jobs alike."""
+"""From Kafka to parsed lines, for the ingest and live jobs alike."""
 
 from functools import partial
 from typing import TypeVar

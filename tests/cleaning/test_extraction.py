@@ -45,6 +45,8 @@ def test_xml_is_read_without_entities_and_never_fails(tmp_path):
         '<q><leg code="CZ1"/></q>': "CZ1",
         "<other><leg><to>A</to></leg></other>": None,
         "<q><leg><to>A": None,
+        "\0".join(f'<!DOCTYPE q [<!ENTITY e "hidden">]>{uses_e}') + "\0": None,
+        '<!DOCTYPE q [<!ATTLIST leg code CDATA "default">]><q><leg/></q>': None,
         "<q>" + "<a>" * 30_000: None,
         f'<!DOCTYPE q [<!ENTITY e SYSTEM "{private.as_uri()}">]>{uses_e}': None,
         f'<!DOCTYPE q [<!ENTITY e0 "ha">{laughs}]><q><leg><to>&e9;</to></leg></q>': None,

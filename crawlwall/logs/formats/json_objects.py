@@ -16,6 +16,8 @@ _REPAIRS = {
     rf'" ?: ?+(?!-?\d++(?:\.\d++)? ?{_NEXT})[-\d., :]{{0,200}}?(?={_NEXT})': '":null',
     # Its status 009.
     r'" ?: ?0+(?=\d)': '":',
+    # Half of a surrogate pair, which is how Python's loggers write a byte that is not UTF-8.
+    r"(?i)(?<!\\ud[89ab]..)\\ud[c-f]..|\\ud[89ab]..(?!\\ud[c-f])": r"\\ufffd",
     # Apache's `\v`.
     r'(\\["\\/bfnrtu])|\\': r"\1",
 }

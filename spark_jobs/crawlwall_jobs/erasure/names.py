@@ -7,7 +7,7 @@ from crawlwall.cleaning.masking import masked_text, token
 from crawlwall.lake import naming
 from crawlwall.lake.imported import TOKEN
 from crawlwall.settings import Settings
-from crawlwall_edge.options import BundleOptions
+from crawlwall_edge.options import as_in_events
 from crawlwall_jobs.erasure.person import Kind, Person
 
 
@@ -21,7 +21,7 @@ class Known(NamedTuple):
 def known_as(person: Person, settings: Settings) -> Known:
     key, value = settings.key_for_masking(), person.value
     if person.kind is Kind.USER:
-        spellings = value, BundleOptions.of(settings).as_in_events(value)
+        spellings = value, as_in_events(settings)(value)
         own, of_events = tokens = [token(each, key) for each in spellings]
         names = [naming.USER + own, of_events]
     else:

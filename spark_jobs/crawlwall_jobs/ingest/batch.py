@@ -19,7 +19,7 @@ from crawlwall.lake.tables import QUARANTINE, REQUESTS, Table
 from crawlwall.logs.packed import Packed
 from crawlwall.model.durations import from_micros
 from crawlwall.model.errors import CrawlwallError
-from crawlwall.model.lines import Outcome
+from crawlwall.model.lines import OF_REQUESTS, Outcome
 from crawlwall.model.quality import ServerProfile, SourceProfile
 from crawlwall.rules.sources import Stamped
 from crawlwall.settings import Settings
@@ -76,7 +76,7 @@ def stage(
         outcome = pl.col("outcome")
         filtered = outcome == Outcome.FILTERED.value
         lines = lines.then(lambda batch: batch.with_columns(**stamp, filtered=filtered))
-        requests = lines.where(outcome.is_in((Outcome.KEPT, Outcome.FILTERED)))
+        requests = lines.where(outcome.is_in(OF_REQUESTS))
         rejects = lines.where(outcome == Outcome.QUARANTINED.value)
         return Batch(
             sources,

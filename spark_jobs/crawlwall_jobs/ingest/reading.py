@@ -43,10 +43,8 @@ class Lines(NamedTuple):
 
     def marked(self, places: DataFrame, outcome: Outcome, now: datetime) -> "Lines":
         """The same lines, where those at these partitions and offsets have another outcome."""
-        batches, census = (
-            self.batches.then(partial(_marked, places.toArrow(), outcome)),
-            _census(now),
-        )
+        batches = self.batches.then(partial(_marked, places.toArrow(), outcome))
+        census = _census(now)
         rows = census.total(batches.then(census.count).collected())
         formats = {source.source: source.format for source in self.sources}
         return Lines(batches, self.fingerprints, _sources(rows, formats), servers.served(rows))

@@ -15,17 +15,17 @@ from crawlwall.detection.evidence import EVIDENCE, with_evidence
 from crawlwall.detection.parcels import ONCE
 from crawlwall.logs.columns import only
 from crawlwall.logs.packed import Step, as_blob
-from crawlwall.model.lines import Outcome
+from crawlwall.model.lines import OF_REQUESTS, Outcome
 from crawlwall.model.rule_set import RuleSet
 
-_OF_REQUESTS = (
+_AS_CLEANED = (
     *("site", "client_key", "group_key", "time", "source", "line", "action", "request_id"),
     *("method", "target", "status", "referer", "user_agent"),
     *("host", "browser_headers", "user", "fields"),
 )
 KEPT = pa.schema(
     [
-        *map(CLEANED.field, _OF_REQUESTS),
+        *map(CLEANED.field, _AS_CLEANED),
         *pa.schema({"filtered": pa.bool_(), "identity": pa.int64(), ONCE: pa.int64()}),
         *EVIDENCE,
     ]
@@ -47,7 +47,7 @@ def census_at(now: datetime, usable: pl.Expr) -> Census:
 
 
 def is_usable(first: datetime, last: datetime) -> pl.Expr:
-    is_request = pl.col("outcome").is_in((Outcome.KEPT, Outcome.FILTERED))
+    is_request = pl.col("outcome").is_in(OF_REQUESTS)
     return is_request & pl.sql_expr(JUDGED) & pl.col("time").is_between(first, last)
 
 

@@ -17,7 +17,7 @@ from crawlwall.logs.bridge import Batches, for_each, for_spark
 from crawlwall.logs.reader import Task, plan, reading_errors
 from crawlwall.logs.survey import LogFile, Survey
 from crawlwall.model.indicators import INDICATORS
-from crawlwall.model.lines import Outcome
+from crawlwall.model.lines import OF_REQUESTS, Outcome
 from crawlwall.model.quality import SourceProfile
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.model.scan import LogOptions
@@ -74,7 +74,7 @@ class _Cleaner:
                     repeated = pl.when(pl.col("place").is_in(copies.implode()))
                     outcome = repeated.then(pl.lit(Outcome.DUPLICATE.value)).otherwise(outcome)
                 write(batch.with_columns(outcome=outcome))
-                requests = batch.filter(outcome.is_in((Outcome.KEPT, Outcome.FILTERED)))
+                requests = batch.filter(outcome.is_in(OF_REQUESTS))
                 yield from for_spark(requests.drop_nulls("request_id"), _IDENTIFIED)
 
     def _cleaned(self, task: Task) -> Iterator[pl.DataFrame]:

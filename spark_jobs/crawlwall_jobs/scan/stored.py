@@ -66,11 +66,8 @@ class Stored:
 
     def write_observations(self) -> None:
         """Of the traffic. Call `size_shuffles` first."""
-        rules, count, folder = (
-            self.workspace.rules,
-            bucket_count(self.spark),
-            self.emptied("parcels"),
-        )
+        rules, count = self.workspace.rules, bucket_count(self.spark)
+        folder = self.emptied("parcels")
 
         def observe(groups: list[RowGroup]) -> Batches:
             parcels = observed(line_files.read(groups, NEEDED), rules, count)

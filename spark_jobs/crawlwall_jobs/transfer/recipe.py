@@ -15,20 +15,20 @@ from crawlwall.cleaning import personal_data
 from crawlwall.cleaning.masking import masked, token
 from crawlwall.lake.imported import CLIENT_KEY, IN_EVENTS, KEY, SHIELD, column_name
 from crawlwall.logs.bridge import as_column, each_text
-from crawlwall.logs.client import clients
+from crawlwall.logs.client import CLIENT_COLUMNS, clients
 from crawlwall.logs.columns import only
 from crawlwall.model.addresses import Shield
 from crawlwall.model.errors import UsageError
 from crawlwall.model.imports import Import
 from crawlwall.settings import Settings
-from crawlwall_edge.options import BundleOptions
+from crawlwall_edge.options import as_in_events
 from crawlwall_jobs.transfer.columns import TIMES, Field, quoted
 from crawlwall_jobs.transfer.reading import CHECKS, Reading
 from crawlwall_jobs.transfer.server import Described, Server
 
 _COUNTRY = rf"^\+?(?:00)?86[ -]?(?=(?:{personal_data.MOBILE}|{personal_data.SPACED_MOBILE})\z)"
 """Cleaning leaves it outside a number's token."""
-_CLIENT = pa.struct(dict.fromkeys(("client", "client_key", "shield"), pa.string()))
+_CLIENT = pa.struct(dict.fromkeys(CLIENT_COLUMNS, pa.string()))
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Recipe:
         return each_text(text, partial(token, key=self.settings.key_for_masking()))
 
     def _as_in_events(self, cookie: Column) -> Column:
-        return each_text(F.nullif(cookie, F.lit("")), BundleOptions.of(self.settings).as_in_events)
+        return each_text(F.nullif(cookie, F.lit("")), as_in_events(self.settings))
 
     def _key(self, reading: Reading) -> Column:
         """In JSON, so that no two keys are taken for spellings of one."""

@@ -17,7 +17,7 @@ from crawlwall.lake.lake import Lake
 from crawlwall.lake.tables import INDICATORS, QUARANTINE, REQUESTS
 from crawlwall.model.findings import Sample
 from crawlwall.model.imports import Import
-from crawlwall_edge.options import BundleOptions
+from crawlwall_edge.options import as_in_events
 from crawlwall_jobs.erasure import run
 from crawlwall_jobs.erasure.person import Kind, Person
 from crawlwall_jobs.ingest import drain
@@ -49,7 +49,7 @@ def everything(site):
 
 def fill(site, desk, shop):
     start = now() - timedelta(seconds=20)
-    login = f"uid={BundleOptions.of(site.settings).as_in_events(USER)}"
+    login = f"uid={as_in_events(site.settings)(USER)}"
     site.traffic = [
         event("/gone/1", client=GONE, start=start),
         event("/gone/2.css", client=GONE, start=start + 24 * HOUR),

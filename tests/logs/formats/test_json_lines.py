@@ -55,6 +55,7 @@ CASES = {
             (nginx(r"typed \\x22 \u4e2d"), {"user_agent": r"typed \x22 中"}),
             (nginx("\x7f\t\u2028" + r"\v"), {"client": "198.51.100.7"}),
             *((nginx(upstream=none), {"status": 200}) for none in ("", "-", "0.1, - : 0.2")),
+            (nginx(r"\udcff \ud83d\ude00 \ud800"), {"user_agent": "\ufffd 😀 \ufffd"}),
             (nginx(status="200.0"), {"status": 200}),
             (nginx(status="009"), {"status": 9}),
             (nginx()[:-30], UNRECOGNISED),

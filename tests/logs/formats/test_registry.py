@@ -105,7 +105,8 @@ def test_any_text_is_a_request_a_reject_with_a_reason_or_skipped(read, name):
 @pytest.mark.parametrize("name", [*FORMATS, "own"])
 def test_no_damaged_line_fails_a_later_step_alone_or_among_others(read, name):
     file, _ = read[name]
-    rules, proxies = load_preset("airline"), ("0.0.0.0/1",)
+    airline, proxies = load_preset("airline"), ("0.0.0.0/1",)
+    rules = airline.model_copy(update={"query_fields": airline.query_fields * 2})
     lines = pl.concat(plan(Survey([file], []), 1)[0].lines())
 
     for some in (lines, *lines.tail(12).iter_slices(1)):
