@@ -52,7 +52,7 @@ def _value(text: Series, extractor: Extractor) -> Series:
         return text.str.json_path_match(re.sub(r"\.([\w-]+)", r"['\1']", extractor.json_path))
     if extractor.xml_path:
         # A DTD can make a small document huge, and zero bytes can hide one as UTF-16.
-        plain = only(has(text, "<") & ~text.str.contains_any(("<!DOCTYPE", "\0")), text)
+        plain = only(has(text, "<") & ~text.str.contains_any(["<!DOCTYPE", "\0"]), text)
         return by_value(plain, partial(_xml_value, extractor.xml_path))
     return text
 

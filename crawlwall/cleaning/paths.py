@@ -7,7 +7,7 @@ from polars import Series
 
 from crawlwall.logs.columns import amended, cut, has, only
 
-_DISGUISES = ("%", "//", "/.", ";", "#")
+_DISGUISES = ["%", "//", "/.", ";", "#"]
 
 
 def path_of(target: Series) -> Series:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import polars as pl
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -17,6 +18,7 @@ from crawlwall.model.policies import Scope
 from crawlwall.model.rule_set import RuleSet, enabled
 
 _BLOCK = ["site", "network_key"]
+_SLOTS_FOR_A_UNIT, _MOST_SLOTS = 200, 2**26
 _SAMPLED = 2_000
 """Of a crowded unit's requests. So many tell its size within a few percent."""
 
@@ -40,10 +42,23 @@ def evidence_for(requests: Packed, rules: RuleSet) -> Packed:
 
 
 def around(requests: Packed, touched: Packed, rules: RuleSet) -> Packed:
-    """The requests of the units that have one among the `touched`."""
+    """The requests of the units that have one among the `touched`, and of a few others.
+
+    A join would build its table anew for each batch, which takes longer than scoring.
+    """
     unit = _BLOCK if looks_at_blocks(rules) else ["site", "client_key"]
-    units = pl.concat(touched.then(lambda batch: batch.select(unit).unique()).collected())
-    return requests.then(lambda batch: batch.join(units, unit, "semi"))
+    hashes = touched.then(lambda batch: batch[unit].hash_rows().unique().to_frame("hash"))
+    known = pl.concat(hashes.collected()).to_series().to_numpy()
+    size = np.uint64(min(_SLOTS_FOR_A_UNIT * len(known) + 1, _MOST_SLOTS))
+    slots = np.zeros(size, bool)
+    slots[known % size] = True
+    bits = np.packbits(slots, bitorder="little")
+
+    def near(batch: pl.DataFrame) -> pl.DataFrame:
+        slot = batch[unit].hash_rows().to_numpy() % size
+        return batch.filter(bits[slot >> 3] >> (slot & 7) & 1 == 1)
+
+    return requests.then(near)
 
 
 @dataclass(frozen=True)

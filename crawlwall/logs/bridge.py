@@ -7,7 +7,7 @@ from typing import TypeVar
 import polars as pl
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as F
+from pyspark.sql.pandas.functions import arrow_udf  # type: ignore[attr-defined]
 from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type
 
 from crawlwall.logs.columns import by_value
@@ -80,7 +80,7 @@ def as_column(
         # Spark would read the kind of function from its annotations.
         return function(*map(pl.Series, arrays)).to_arrow().cast(kind)
 
-    column: Column = F.arrow_udf(in_batches, from_arrow_type(kind))(*inputs)
+    column: Column = arrow_udf(in_batches, from_arrow_type(kind))(*inputs)
     return column
 
 

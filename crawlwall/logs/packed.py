@@ -39,7 +39,7 @@ def serialised(content: pa.RecordBatch | pa.Table) -> bytes:
 def deserialised(source: pa.Buffer | pa.NativeFile, places: Sequence[int] = ()) -> Batches:
     """With the columns at these places, or else all."""
     options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=list(places) or None)
-    return iter(pa.ipc.open_stream(source, options=options))
+    yield from pa.ipc.open_stream(source, options=options)
 
 
 @dataclass(frozen=True)

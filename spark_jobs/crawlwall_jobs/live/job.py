@@ -31,7 +31,7 @@ from crawlwall_jobs.live.shared import own_folder
 from crawlwall_jobs.session import spark_session
 
 _PAUSE_SECONDS = 0.5
-_LONGEST_REST = 8
+_LONGEST_REST = 30
 _FEW = "10"
 CONF = {
     "spark.app.name": "crawlwall-live",
