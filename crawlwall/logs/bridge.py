@@ -7,7 +7,7 @@ from typing import TypeVar
 import polars as pl
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql.pandas.functions import arrow_udf  # type: ignore[attr-defined]
+from pyspark.sql.pandas.functions import ArrowUDFType, arrow_udf
 from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type
 
 from crawlwall.logs.columns import by_value
@@ -76,12 +76,10 @@ def as_column(
 ) -> Column:
     """Spark calls it for every row, also inside a `when`. No plan shows what it closes over."""
 
-    def in_batches(*arrays):  # type: ignore[no-untyped-def]  # noqa: ANN002, ANN202
-        # Spark would read the kind of function from its annotations.
+    def in_batches(*arrays: pa.Array) -> pa.Array:
         return function(*map(pl.Series, arrays)).to_arrow().cast(kind)
 
-    column: Column = arrow_udf(in_batches, from_arrow_type(kind))(*inputs)
-    return column
+    return arrow_udf(in_batches, from_arrow_type(kind), ArrowUDFType.SCALAR)(*inputs)
 
 
 def each_text(text: Column | str, function: Callable[[str], str | None]) -> Column:
