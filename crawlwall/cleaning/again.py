@@ -28,8 +28,9 @@ def cleaned_again(
     None counts as refused, since other rules might have let it through.
     """
     again = partial(_again, rules, earlier, trusted_proxies)
-    out = CLEANED.append(pa.field("filtered", pa.bool_()))
-    return mapped(stored.select(CLEANED.names), again, out)
+    columns = CLEANED.remove(CLEANED.get_field_index("line"))
+    out = columns.append(pa.field("filtered", pa.bool_()))
+    return mapped(stored.select(columns.names), again, out)
 
 
 def _again(

@@ -96,5 +96,5 @@ def test_a_time_without_requests_is_said_so(spark, site):
 
 def test_cleaning_again_under_the_same_rules_changes_nothing_but_the_action(site):
     rules, stored = rules_of(BEFORE), site.lake.read(REQUESTS)
-    again = cleaned_again(stored, rules, rules, ()).drop("action", "line")
+    again = cleaned_again(stored, rules, rules, ()).drop("action")
     assert dicts(again.orderBy("request_id")) == dicts(stored[again.columns].orderBy("request_id"))

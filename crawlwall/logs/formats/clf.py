@@ -64,10 +64,9 @@ def unescaped(text: Series) -> Series:
 
 def without_escapes(text: str) -> str:
     r"""Undo `\xNN` for quotes, backslashes and UTF-8. Other bytes are safer left spelled out."""
-    try:
-        return _ESCAPED.sub(_byte, text.encode()).decode()
-    except UnicodeDecodeError:
-        return _ESCAPED_QUOTE.sub(_byte, text.encode()).decode()
+    fully = _ESCAPED.sub(_byte, text.encode()).decode(errors="replace")
+    # nginx tells valid text in the same way when it computes a group's key.
+    return _ESCAPED_QUOTE.sub(_byte, text.encode()).decode() if "\ufffd" in fully else fully
 
 
 def _byte(escape: re.Match[bytes]) -> bytes:

@@ -13,7 +13,7 @@ local function spelled(char)
     return ("\\x%02X"):format(char:byte())
 end
 
--- An access log escapes odd bytes, and Spark undoes that only for valid UTF-8.
+-- An access log escapes odd bytes, and parsing undoes that only for valid UTF-8.
 local function as_logged(value)
     local is_text = not text.valid(value):find(text.REPLACEMENT, 1, true)
     return (value:gsub(is_text and "%c" or "[%c\128-\255]", spelled))
