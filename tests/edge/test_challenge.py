@@ -46,7 +46,8 @@ PROGRAMS = [
 
 def test_only_a_browser_that_opens_a_page_gets_html(redis, start):
     others = {f"shop client {NEIGHBOUR}": value(), f"shop client {STRANGER}": value("throttle")}
-    redis.rebuild(CHALLENGED | others)
+    # Made now, since its hour is checked below.
+    redis.rebuild({f"shop client {PERSON}": value("challenge")} | others)
     nginx = start(redis)
 
     def kind(client, headers, method="GET"):
