@@ -47,7 +47,7 @@ PROGRAMS = [
 def test_only_a_browser_that_opens_a_page_gets_html(redis, start):
     others = {f"shop client {NEIGHBOUR}": value(), f"shop client {STRANGER}": value("throttle")}
     # Made now, since its hour is checked below.
-    redis.rebuild({f"shop client {PERSON}": value("challenge")} | others)
+    redis.rebuild(dict.fromkeys(CHALLENGED, value("challenge")) | others)
     nginx = start(redis)
 
     def kind(client, headers, method="GET"):
