@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from crawlwall.decisions.groups import is_group
+from crawlwall.logs.addresses import DECORATED
 from crawlwall.model.addresses import canonical_range
 from crawlwall.model.errors import UsageError
 from crawlwall.model.policies import Scope
 
-_DECORATED = re.compile(r"\[([^\]%]*)[^\]]*\](?::\d+)?|([^:]*):\d+|([^%]*)%.*")
 _HOST_NAME = re.compile(r"(?i)(?=.*[a-z])[a-z0-9_][a-z0-9_.-]*")
 _CLIENT_BITS = {4: 32, 6: 64}
 
@@ -29,7 +29,7 @@ class Target(NamedTuple):
                 f"{text} is a group, not an address. People may share it, so it cannot be blocked "
                 "or allowed; `crawlwall unblock` lifts its decision"
             )
-        if decorated := _DECORATED.fullmatch(text):
+        if decorated := DECORATED.fullmatch(text):
             text = "".join(decorated.groups(""))
         try:
             return cls(ipaddress.ip_network(canonical_range(text)))

@@ -4,7 +4,7 @@ import re
 from ipaddress import IPv6Address
 from socket import AF_INET, AF_INET6, inet_ntop, inet_pton
 
-_DECORATED = re.compile(r"(?s)\[([^\]%]*+)[^\]]*+\](?::[0-9]++)?|([^:]*+):[0-9]++|([^%]*+)%.*+")
+DECORATED = re.compile(r"(?s)\[([^\]%]*+)[^\]]*+\](?::[0-9]++)?|([^:]*+):[0-9]++|([^%]*+)%.*+")
 _HOST_NAME = re.compile(r"unix:|(?=[0-9_.-]*+[a-z])[a-z0-9_][a-z0-9_.-]{0,252}+")
 _MAPPED = bytes(10) + b"\xff\xff"
 
@@ -12,7 +12,7 @@ _MAPPED = bytes(10) + b"\xff\xff"
 def undecorated(text: str) -> str:
     """Without brackets, port or zone, in lower case."""
     text = text.strip(" ").lower()
-    decorated = _DECORATED.fullmatch(text)
+    decorated = DECORATED.fullmatch(text)
     return "".join(decorated.groups("")) if decorated else text
 
 

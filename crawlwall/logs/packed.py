@@ -1,4 +1,4 @@
-"""Polars batches that Spark keeps as one value each, at a tenth of the cost of their rows."""
+"""Polars batches that Spark keeps as one value each, which costs less than their rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -51,8 +51,8 @@ class Packed:
     """Those that are unpacked for the first step. By default all are."""
 
     @classmethod
-    def of(cls, rows: DataFrame, step: Step = pl.DataFrame.clone) -> Self:
-        return cls(mapped(rows, lambda batch: as_blob(step(batch)), BLOBS))
+    def of(cls, rows: DataFrame) -> Self:
+        return cls(mapped(rows, as_blob, BLOBS))
 
     def then(self, step: Step) -> Self:
         return replace(self, steps=(*self.steps, step))

@@ -1,6 +1,6 @@
 """A scan's cleaned lines, as Parquet files that Spark's tasks write and read themselves.
 
-Through the JVM, which turns each batch into rows and back, that takes three times as long.
+The JVM would turn each batch into rows and back.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
