@@ -2,12 +2,9 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def eventually(
+def eventually[T](
     condition: Callable[[], T],
     seconds: float = 90,
     explain: Callable[[], object] = lambda: "",

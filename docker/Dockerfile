@@ -1,7 +1,7 @@
 # The stack of `crawlwall up` in one image. Build it from the top of the checkout:
 #
 #     docker build -f docker/Dockerfile -t crawlwall .
-FROM debian:12.12-slim@sha256:d5d3f9c23164ea16f31852f95bd5959aad1c5e854332fe00f7b3a20fcc9f635c
+FROM python:3.14-slim-trixie
 
 ENV LANG=C.UTF-8 \
     PATH=/opt/crawlwall/.venv/bin:$PATH \

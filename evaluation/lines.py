@@ -33,7 +33,7 @@ class Line(NamedTuple):
     agent: str
     text: str
 
-    def sent_by(self, client: str, agent: str) -> "Line":
+    def sent_by(self, client: str, agent: str) -> Line:
         middle = self.text[len(self.client) : self.text.rindex(f'"{self.agent}"')]
         return self._replace(client=client, agent=agent, text=f'{client}{middle}"{agent}"')
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import islice
 from random import Random
-from typing import TypeVar
 
 from crawlwall_cli.simulator.addresses import Addresses
 from crawlwall_cli.simulator.campaigns import CAMPAIGNS, Pauses, Referers, Style
@@ -27,7 +26,6 @@ PAGES = {
 _POOLS = (1, 4, 12)
 """How many user agents a campaign draws from."""
 _ROTATED_AGENTS = 30
-_T = TypeVar("_T")
 
 
 def planted(lines: Sequence[Line], agents: Agents, random: Random, rounds: int) -> Labelled:
@@ -61,5 +59,5 @@ def planted(lines: Sequence[Line], agents: Agents, random: Random, rounds: int) 
     return Labelled(rendered(requests), labels)
 
 
-def _shuffled(items: Sequence[_T], random: Random) -> list[_T]:
+def _shuffled[T](items: Sequence[T], random: Random) -> list[T]:
     return random.sample(items, len(items))

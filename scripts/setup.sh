@@ -8,13 +8,13 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/system.sh
 
-OLDEST_UV=0.9
+OLDEST_UV=0.14
+PYTHON=python$(<.python-version)
 
-# On Java 25, Spark 4.1 cannot open a file: its Hadoop calls a method that Java 23 withdrew.
 has_java() {
     local version
     version=$("${JAVA_HOME:+$JAVA_HOME/bin/}java" -version 2>&1) || return
-    [[ $version =~ version\ \"([0-9]+) ]] && ((BASH_REMATCH[1] >= 17 && BASH_REMATCH[1] < 23))
+    [[ $version =~ version\ \"([0-9]+) ]] && ((BASH_REMATCH[1] >= 25))
 }
 
 has_uv() {
@@ -23,15 +23,17 @@ has_uv() {
     printf '%s\n' "uv $OLDEST_UV" "$version" | sort --version-sort --check
 }
 
+# Where there is no such Python, uv fetches one that has them.
 has_python_headers() {
-    python3 -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
+    has "$PYTHON" || return 0
+    "$PYTHON" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
 }
 
 # The MySQL provider's driver is built from source.
 need_airflow() {
     need "a C compiler" "gcc" has cc
     need "the C library's headers" "libc6-dev" cc -E -include stdio.h -x c /dev/null
-    need "Python's headers" "python3-dev" has_python_headers
+    need "Python's headers" "$PYTHON-dev" has_python_headers
     need "pkg-config" "pkg-config" has pkg-config
     need "MariaDB's or MySQL's client headers" "libmariadb-dev" has mariadb_config mysql_config
     extras=(--all-extras)
@@ -55,9 +57,7 @@ groups=(--no-dev)
 for purpose in "$@"; do
     case $purpose in
     scan)
-        # Debian 12 has only 17, Debian 13 21 and 25, and Ubuntu 22.04's default is 11.
-        need "Java 17 or 21${JAVA_HOME:+ in JAVA_HOME}" \
-            "openjdk-21-jre-headless openjdk-17-jre-headless" has_java
+        need "Java 25${JAVA_HOME:+ in JAVA_HOME}" "openjdk-25-jre-headless temurin-25-jre" has_java
         need "ps, for Spark's launcher" "procps" has ps
         ;;
     stack)
@@ -105,10 +105,11 @@ fi
 
 (($#)) || exit 0
 [[ -d .venv ]] || echo "Installing Python packages into .venv/, which takes a minute or two"
-# Where the system's Python is out of range, as Ubuntu 22.04's 3.10 is, uv fetches one of its own.
 # --inexact keeps other packages: removing pyspark-client would also delete files of pyspark.
 scripts/uv.sh sync --quiet --frozen --inexact ${extras[@]+"${extras[@]}"} ${groups[@]+"${groups[@]}"} ||
     fail "uv could not install the Python packages; its message is above." \
-        "If it found no Python and could not download one, install Python 3.11, 3.12 or 3.13."
+        "If it found no Python and could not download one, install $PYTHON."
 
-[[ -z $jars ]] || .venv/bin/python -m crawlwall.jars
+[[ $jars ]] || exit 0
+.venv/bin/python -m crawlwall.jars
+.venv/bin/python -m crawlwall_jobs.warm_up

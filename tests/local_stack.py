@@ -129,7 +129,7 @@ class LocalStack(AirflowApi):
         for process in self.processes():
             try:
                 sockets = process.net_connections()
-            except (psutil.NoSuchProcess, psutil.AccessDenied):
+            except psutil.NoSuchProcess, psutil.AccessDenied:
                 continue  # Ended meanwhile, or a task, which hides itself from all but root.
             found |= {each.laddr for each in sockets if each.status == psutil.CONN_LISTEN}
         return found

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from benchmarks.bench import Bench
 from benchmarks.table import Figure, Result, Row
+from crawlwall.settings import load_settings
+from crawlwall_jobs.session import class_path
 
 SMALL = 10_000
 _OF = "GoAccess's lines/s"
@@ -14,6 +16,7 @@ import sys
 from pyspark.sql import SparkSession
 
 builder = SparkSession.builder.master("local[*]").config("spark.ui.enabled", "false")
+builder.config("spark.driver.extraClassPath", sys.argv[2])
 for name in ("host", "bindAddress"):
     builder.config(f"spark.driver.{name}", "127.0.0.1")
 with builder.getOrCreate() as spark:
@@ -36,7 +39,8 @@ def run(bench: Bench) -> Iterator[Result]:
     yield Figure("scan: the time of ten times the lines", growth, "times", at_most=11)
 
     small = bench.log(SMALL)
-    bare = bench.time(small, [sys.executable, "-c", _BARE_SPARK, small.path])
+    hadoop = class_path(load_settings())
+    bare = bench.time(small, [sys.executable, "-c", _BARE_SPARK, small.path, hadoop])
     ours = bench.scan(small)
     yield Row("Spark, counting lines", bare)
     yield Row("scan", ours, ours.cost.seconds / bare.cost.seconds, "bare Spark's time", at_most=2)

@@ -29,7 +29,7 @@ def say_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = [[printable(cell) for cell in row] for row in (heading, *rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
-        line = "  ".join(map(str.ljust, row, widths)).rstrip()
+        line = "  ".join(map(str.ljust, row, widths, strict=False)).rstrip()
         say(line, "bold" if row is table[0] else None)
 
 

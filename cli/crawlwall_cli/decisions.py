@@ -178,7 +178,7 @@ def audit(
         say(f"{format_instant(each.changed_at)}  {each.author}: {each.verb} {each.what}{reason}")
 
 
-def say_selected(ledger: "LedgerStore", selection: "Selection") -> int:
+def say_selected(ledger: LedgerStore, selection: Selection) -> int:
     """Show the newest of the decisions, and give the number of all."""
     from crawlwall.decisions.explain import active_decisions
     from crawlwall_cli.decision_text import say_decisions
@@ -191,7 +191,7 @@ def say_selected(ledger: "LedgerStore", selection: "Selection") -> int:
 
 
 def _unblock_one(
-    ledger: "LedgerStore", subject: str, site: str | None, author: str, reason: str
+    ledger: LedgerStore, subject: str, site: str | None, author: str, reason: str
 ) -> None:
     from crawlwall.decisions import manual
     from crawlwall.model.decisions import on_site
@@ -212,13 +212,13 @@ def _unblock_one(
 
 
 def _selection(
-    ledger: "LedgerStore",
+    ledger: LedgerStore,
     site: str | None,
     policies: list[str] | None,
     rule_sets: list[str] | None,
     since: str | None,
     before: str | None,
-) -> "Selection":
+) -> Selection:
     from crawlwall.decisions.rows import Selection
     from crawlwall.decisions.sites import only
     from crawlwall.rules.files import version_number

@@ -153,7 +153,7 @@ def sync(
             return
 
 
-def _say_modes(ledger: "LedgerStore", site: str | None, policies: list[str]) -> None:
+def _say_modes(ledger: LedgerStore, site: str | None, policies: list[str]) -> None:
     from crawlwall.decisions.switching import mode_table
     from crawlwall.model.decisions import EVERY_SITE
     from crawlwall_cli.decision_text import say_table
@@ -166,7 +166,7 @@ def _say_modes(ledger: "LedgerStore", site: str | None, policies: list[str]) -> 
     say_table(("Site", "Policy", "Mode"), rows)
 
 
-def _say_preview(preview: "Preview") -> None:
+def _say_preview(preview: Preview) -> None:
     from crawlwall_cli.decision_text import say_decisions
 
     if not preview.counts:
@@ -177,7 +177,7 @@ def _say_preview(preview: "Preview") -> None:
     say_decisions(preview.examples, sum(preview.counts.values()))
 
 
-def _ask(preview: "Preview", yes: bool, dry_run: bool) -> None:
+def _ask(preview: Preview, yes: bool, dry_run: bool) -> None:
     _say_preview(preview)
     if preview.implausible:
         say("That is an implausible share of the clients: a rule may be catching people.", "red")

@@ -83,7 +83,7 @@ def erasures() -> None:
         say("Nobody has been erased.")
 
 
-def _tell(found: "Found") -> None:
+def _tell(found: Found) -> None:
     done = found.erasure is not None
     if any(found.counts.values()):
         say(f"Erasure {found.erasure} removed:" if done else "This would remove:")

@@ -28,7 +28,7 @@ Limit = Annotated[int, typer.Option(min=1, max=10_000, help="How many to list.")
 
 
 @contextmanager
-def opened() -> Iterator["LedgerStore"]:
+def opened() -> Iterator[LedgerStore]:
     from crawlwall.decisions.store import LedgerStore
     from crawlwall.settings import load_settings
 
@@ -36,7 +36,7 @@ def opened() -> Iterator["LedgerStore"]:
         yield ledger
 
 
-def warn_unless_synced(ledger: "LedgerStore") -> None:
+def warn_unless_synced(ledger: LedgerStore) -> None:
     from crawlwall.decisions.edges import sync_is_running
 
     try:
@@ -46,7 +46,7 @@ def warn_unless_synced(ledger: "LedgerStore") -> None:
         warn(f"This is stored, and reaches nginx once Redis is back. {error}")
 
 
-def warn_if_unknown(ledger: "LedgerStore", site: str | None) -> None:
+def warn_if_unknown(ledger: LedgerStore, site: str | None) -> None:
     from crawlwall.decisions.sites import is_unknown
 
     if is_unknown(ledger, site):
@@ -56,7 +56,7 @@ def warn_if_unknown(ledger: "LedgerStore", site: str | None) -> None:
 def who(author: str | None) -> str:
     try:
         return getpass.getuser() if author is None else author
-    except (KeyError, OSError):
+    except KeyError, OSError:
         raise UsageError("this account has no name, so give --author") from None
 
 

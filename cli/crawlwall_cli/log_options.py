@@ -1,6 +1,6 @@
 """The options of every command that reads logs."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 from pydantic import ValidationError
@@ -37,10 +37,8 @@ Master = Annotated[
     str | None, typer.Option(metavar="URL", help="A Spark master. Default: this machine.")
 ]
 
-Options = TypeVar("Options", bound=LogOptions)
 
-
-def checked(kind: type[Options], **values: Any) -> Options:
+def checked[Options: LogOptions](kind: type[Options], **values: Any) -> Options:
     try:
         return kind(**{name: value for name, value in values.items() if value is not None})
     except ValidationError as error:

@@ -152,7 +152,7 @@ def history(
 app.command()(backtest)
 
 
-def _edit(change: "Callable[[Editor], Outcome]") -> "Outcome":
+def _edit(change: Callable[[Editor], Outcome]) -> Outcome:
     from crawlwall.rules.changes import listed
     from crawlwall.rules.notices import Notices
     from crawlwall.rules.store.store import open_store
@@ -177,7 +177,7 @@ def _edit(change: "Callable[[Editor], Outcome]") -> "Outcome":
     return outcome
 
 
-def _offer_to_lift(outcome: "Outcome", author: str, lift: bool | None) -> None:
+def _offer_to_lift(outcome: Outcome, author: str, lift: bool | None) -> None:
     from crawlwall.decisions import manual
     from crawlwall.decisions.rows import Selection
     from crawlwall_cli.decisions import say_selected

@@ -74,7 +74,7 @@ class _Patterns:
         return next((part for part in earlier if part._matches(text)), last)._first(text)
 
     @cached_property
-    def _parts(self) -> list["_Patterns"]:
+    def _parts(self) -> list[_Patterns]:
         every, size = self._numbered, -(-len(self._numbered) // _FAN_OUT)
         return [_Patterns(every[at : at + size]) for at in range(0, len(every), size)]
 

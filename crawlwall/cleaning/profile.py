@@ -62,7 +62,7 @@ class Census:
     """A caller's own keys and figures can share the one pass over the lines."""
 
     @classmethod
-    def of_files(cls, surveyed: Sequence[SourceProfile], now: datetime) -> "Census":
+    def of_files(cls, surveyed: Sequence[SourceProfile], now: datetime) -> Census:
         step = math.ceil(sum(source.lines for source in surveyed) / SAMPLED_LINES)
         return cls(now, max(step, 1), also={"site": Figure(col("site"), "min")})
 

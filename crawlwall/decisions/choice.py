@@ -5,14 +5,13 @@ The ledger runs it in its transaction and `scan` on Spark's executors. Times are
 
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 # Spark's workers import this module, and need not wait for pydantic.
 if TYPE_CHECKING:
     from crawlwall.detection.observations import Numbers
     from crawlwall.model.policies import Policy
 
-Times = TypeVar("Times", int, "Numbers")
 
 REACTION_MS = 5_000
 """From a request to nginx knowing of the decision it caused: shipping, two batches, a sync."""
@@ -40,7 +39,7 @@ class Terms(NamedTuple):
     window: int
 
     @classmethod
-    def of(cls, policy: "Policy") -> "Terms":
+    def of(cls, policy: Policy) -> Terms:
         duration, window = (length // _MILLISECOND for length in (policy.duration, policy.window))
         return cls(policy.name, policy.action.strength, duration, window)
 
@@ -103,7 +102,7 @@ def _due(claim: Claim) -> int:
     return after_next_run(known)
 
 
-def after_next_run(time: Times) -> Times:
+def after_next_run[Times: (int, Numbers)](time: Times) -> Times:
     after: Times = time + -time % SCHEDULE_MS + SCHEDULED_RUN_MS
     return after
 

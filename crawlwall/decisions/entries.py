@@ -5,10 +5,20 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, Column, Connection, Table, func, literal_column, select, text
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    Select,
+    Table,
+    func,
+    literal_column,
+    select,
+    text,
+)
 from sqlalchemy.sql import case
 
-from crawlwall.decisions.rows import Condition, Query, Selection, after, d
+from crawlwall.decisions.rows import Condition, Selection, after, d
 from crawlwall.decisions.tables import decisions, spared
 from crawlwall.model.decisions import State
 
@@ -73,7 +83,7 @@ class Source:
             left = in_force & beyond
         yield self.lines(connection, left, until)
 
-    def _by(self, order: Column[Any], query: Query) -> Query:
+    def _by[Query: Select[*tuple[Any, ...]]](self, order: Column[Any], query: Query) -> Query:
         index = self.by_end if order is self.table.c.until else "by_change"
         return query.with_hint(self.table, f"FORCE INDEX ({index})")
 

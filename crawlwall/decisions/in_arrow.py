@@ -19,6 +19,7 @@ def fold_batches(
             (terms[name] for name in findings.field("policy").to_pylist()),
             _millis(findings.field("window_start")),
             _millis(findings.field("found_at")),
+            strict=True,
         )
         chosen, first = [], 0
         for row, count in enumerate(batch["findings"].value_lengths().to_pylist()):

@@ -21,7 +21,7 @@ class Target(NamedTuple):
     network: ipaddress.IPv4Network | ipaddress.IPv6Network
 
     @classmethod
-    def parse(cls, text: str) -> "Target":
+    def parse(cls, text: str) -> Target:
         """Takes an address as logs write it, too: with brackets, a port or a zone."""
         text = text.strip()
         if is_group(text):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Select, and_, func, or_, select
 
@@ -25,8 +25,6 @@ _REFERENCE = re.compile(r"(?i)([0-9A-Z]{4})-([0-9A-Z]{4})-([0-9A-Z]{4})", re.ASC
 _IN_ROW = [column for column in decisions.c if column.key in Decision.model_fields]
 _IN_DETAIL = set(Grounds.model_fields)
 
-T = TypeVar("T")
-Query = TypeVar("Query", bound="Select[*tuple[Any, ...]]")
 Condition = ColumnElement[bool]
 d = decisions.c
 
@@ -75,7 +73,7 @@ def as_reference(text: str) -> str | None:
     return text.strip().upper().translate(str.maketrans("OIL", "011"))
 
 
-def chunks(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
+def chunks[T](items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
     rest = iter(items)
     while chunk := list(islice(rest, size)):
         yield chunk
@@ -139,7 +137,7 @@ def after(column: Column[Any], value: Any, number: int) -> Condition:
     return or_(column > value, and_(column == value, column.table.c.id > number))
 
 
-def using(query: Query, index: str) -> Query:
+def using[Query: Select[*tuple[Any, ...]]](query: Query, index: str) -> Query:
     return query.with_hint(decisions, f"FORCE INDEX ({index})")
 
 

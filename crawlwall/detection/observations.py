@@ -27,7 +27,7 @@ _SIGNS = (
 BITS = {name: 1 << place for place, name in enumerate(_SIGNS)}
 """Of the column `signs`. `evidence` sets them, and `Baselines` adds what depends on the site."""
 
-_DERIVED: dict[str, Callable[["Observations", Numbers | slice], Numbers]] = {
+_DERIVED: dict[str, Callable[[Observations, Numbers | slice], Numbers]] = {
     "page": lambda seen, rows: np.where(
         seen.at("signs", rows) & BITS["direct"], seen.at("target", rows), seen.at("path", rows)
     ),

@@ -129,7 +129,7 @@ class _Scorer:
         return Hits(windows, found, hit, values)
 
     def _close(self, windows: Windows) -> Numbers:
-        close = windows.start + windows.length + LATENESS_MS
+        close: Numbers = windows.start + windows.length + LATENESS_MS
         return np.where(close <= self.now, close, _NEVER)
 
     def _reading(self, name: str) -> Reading:

@@ -40,7 +40,7 @@ class Timeline:
             self._tracks[series] = among[self.seen.sees(series)[self.rows[among]]]
         return self._tracks[series]
 
-    def windows(self, window: Window, fewest: int = 1) -> "Windows":
+    def windows(self, window: Window, fewest: int = 1) -> Windows:
         """Every window with at least so many kept requests."""
         length, slide, kept = millis(window.length), millis(window.slide), self.kept
         firsts, lasts = kept[: max(len(kept) - fewest + 1, 0)], kept[fewest - 1 :]
@@ -52,7 +52,7 @@ class Timeline:
         runs, numbers = counted_out(low, np.maximum(high - low + 1, 0))
         return self.around(firsts[runs], numbers * slide, length)
 
-    def around(self, places: Numbers, starts: Numbers, length: int) -> "Windows":
+    def around(self, places: Numbers, starts: Numbers, length: int) -> Windows:
         """The windows with these starts that hold these places."""
         origins = self.axis[places] - (self.time[places] - starts)
         low, high = (np.searchsorted(self.axis, origins + n).astype(np.int32) for n in (0, length))
@@ -106,7 +106,7 @@ class Windows:
         high = np.clip(np.searchsorted(line.axis, ends, "right"), self.low, self.high)
         return replace(self, high=high.astype(np.int32))
 
-    def on(self, other: Timeline) -> "Windows":
+    def on(self, other: Timeline) -> Windows:
         """The same windows, of the keys in another scope that hold these."""
         places = np.empty_like(other.rows)
         places[other.rows] = np.arange(len(places))

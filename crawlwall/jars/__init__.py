@@ -36,7 +36,7 @@ def sha256_of(path: Path) -> str:
 
 
 def locked() -> dict[str, list[Jar]]:
-    """The jars of each set: `spark`, `kafka` and `flume`."""
+    """The jars of each set: `hadoop`, `spark`, `kafka` and `flume`."""
     lock = tomllib.loads(files(__name__).joinpath("lock.toml").read_text("utf-8"))
     return {name: [Jar(*entry) for entry in jars.items()] for name, jars in lock.items()}
 

@@ -7,9 +7,8 @@ from collections.abc import Mapping
 
 from crawlwall.model.errors import CrawlwallError
 
-JAVA_HINT = (
-    "Crawlwall needs Java 17 or 21, such as Debian's default-jre-headless; or set JAVA_HOME."
-)
+JAVA_VERSION = 25
+JAVA_HINT = f"Crawlwall needs Java {JAVA_VERSION}. Put it on PATH, or name it in JAVA_HOME."
 
 SERVICE_OPTIONS = (
     "-XX:+UseSerialGC",
@@ -17,6 +16,10 @@ SERVICE_OPTIONS = (
     # from the web server or Spark for minutes.
     "-XX:TieredStopAtLevel=1",
     "-XX:-UsePerfData",
+    "-XX:+UseCompactObjectHeaders",
+    # Java would warn at each start that their compression and storage libraries use these.
+    "--enable-native-access=ALL-UNNAMED",
+    "--sun-misc-unsafe-memory-access=allow",
     "-XX:+ExitOnOutOfMemoryError",
 )
 

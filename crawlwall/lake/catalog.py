@@ -101,6 +101,6 @@ def _key_store(given: Mapping[str, str], path: Path) -> dict[str, str]:
         path.write_bytes(
             pkcs12.serialize_key_and_certificates(b"client", key, certificate, chain, lock)  # type: ignore[arg-type]
         )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise UsageError("mysql_url: ssl_cert and ssl_key are not a PEM pair") from None
     return {"keyStore": str(path), "keyStorePassword": password, "keyStoreType": "PKCS12"}

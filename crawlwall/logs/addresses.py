@@ -41,7 +41,7 @@ def network_key(key: str, ipv4_prefix: int, ipv6_prefix: int) -> str:
 def _packed(text: str) -> bytes | None:
     try:
         return inet_pton(AF_INET6 if ":" in text else AF_INET, text)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import TypeVar
 
 import polars as pl
 import pyarrow as pa
@@ -12,7 +11,6 @@ from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type
 
 from crawlwall.logs.columns import by_value
 
-Item = TypeVar("Item")
 Batches = Iterator[pa.RecordBatch]
 
 
@@ -57,7 +55,7 @@ def mapped(
     return rows.mapInArrow(each, from_arrow_schema(out))
 
 
-def for_each(
+def for_each[Item](
     spark: SparkSession, items: Sequence[Item], work: Callable[[Item], Batches], out: pa.Schema
 ) -> DataFrame:
     """A task for each item, in their order."""

@@ -47,7 +47,7 @@ def cdn_ranges() -> dict[str, tuple[str, ...]]:
     return {name: _published(name) for name in _CDNS}
 
 
-def search_engine_ranges(refreshed: Iterable["RangeList"] = ()) -> dict[str, tuple[str, ...]]:
+def search_engine_ranges(refreshed: Iterable[RangeList] = ()) -> dict[str, tuple[str, ...]]:
     """The crawlers' own addresses: no cloud or fetcher that a stranger could send requests from.
 
     `refreshed` is a rule set's `crawler_ranges`.

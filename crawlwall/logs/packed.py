@@ -80,7 +80,7 @@ class Packed:
         """Blobs of what the steps leave."""
         return self.then(as_blob).rows(BLOBS) if self.steps else self.blobs
 
-    def merged(self) -> "Packed":
+    def merged(self) -> Packed:
         """As one batch."""
 
         def work(batches: Iterator[pl.DataFrame]) -> Batches:

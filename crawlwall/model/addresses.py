@@ -35,7 +35,7 @@ def canonical_range(text: str) -> str:
         plain = usual == address if bits == 32 else "." not in usual + address
         if plain and not int.from_bytes(packed) & ((1 << bits - length) - 1):
             return f"{usual}/{length}"
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         pass
     return _unusual_range(text)
 
@@ -50,8 +50,9 @@ def _unusual_range(text: str) -> str:
     network = interface.network
     if interface.ip != network.network_address:
         raise ValueError(f"{text} is ambiguous: write {interface.ip} or {network}")
-    if network.version == 6 and network.prefixlen >= 96 and network.network_address.ipv4_mapped:
-        return f"{network.network_address.ipv4_mapped}/{network.prefixlen - 96}"
+    first = network.network_address
+    if isinstance(first, ipaddress.IPv6Address) and network.prefixlen >= 96 and first.ipv4_mapped:
+        return f"{first.ipv4_mapped}/{network.prefixlen - 96}"
     return str(network)
 
 

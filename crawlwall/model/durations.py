@@ -71,7 +71,7 @@ def parse_instant(value: object) -> datetime:
         instant = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
         if instant.tzinfo:
             return instant.astimezone(UTC).replace(microsecond=0)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ValueError(
             f"{str(value)[:60]!r} is not a time; write it like 2030-01-31T18:00:00Z"
         ) from None

@@ -18,7 +18,7 @@ def _known_zone(name: str) -> str:
         # Python also takes other files of the zone database, which Java does not know.
         if re.fullmatch(r"UTC|[A-Z][\w+-]*(/[A-Z][\w+-]*)+", name) and ZoneInfo(name):
             return name
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         pass
     raise ValueError("give a time zone such as UTC or Asia/Shanghai")
 

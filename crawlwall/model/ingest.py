@@ -3,13 +3,10 @@
 import uuid
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
 
 from pydantic import BaseModel, Field
 
 from crawlwall.model.quality import QualityResult, ServerProfile, SourceProfile
-
-_Profile = TypeVar("_Profile", SourceProfile, ServerProfile)
 
 
 class Position(BaseModel):
@@ -73,9 +70,11 @@ class History(BaseModel):
     """For each server, when the last run that had requests of it started."""
 
 
-def combined(profiles: Iterable[_Profile]) -> list[_Profile]:
+def combined[Profile: (SourceProfile, ServerProfile)](
+    profiles: Iterable[Profile],
+) -> list[Profile]:
     """One for each name, in their order."""
-    found: dict[str, _Profile] = {}
+    found: dict[str, Profile] = {}
     for profile in profiles:
         name = profile.source if isinstance(profile, SourceProfile) else profile.server
         found[name] = found[name].plus(profile) if name in found else profile

@@ -32,7 +32,7 @@ class _Next:
     certain: frozenset[int] = frozenset()
     """Those that no lookaround guards."""
 
-    def __or__(self, other: "_Next") -> "_Next":
+    def __or__(self, other: _Next) -> _Next:
         ways = dict(self.ways)
         for state, count in other.ways.items():
             ways[state] = ways.get(state, 0) + count

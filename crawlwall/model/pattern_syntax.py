@@ -21,7 +21,7 @@ class Chars:
 
 @dataclass(frozen=True)
 class Group:
-    choices: tuple[tuple["Node", ...], ...]
+    choices: tuple[tuple[Node, ...], ...]
 
 
 @dataclass(frozen=True)

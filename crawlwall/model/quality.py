@@ -5,13 +5,11 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
 from functools import reduce
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from crawlwall.model.lines import Reason
-
-_Model = TypeVar("_Model", bound=BaseModel)
 
 
 class SourceProfile(BaseModel):
@@ -77,7 +75,7 @@ class ServerProfile(BaseModel):
         return _merged(self, later, {"server": _former, **least, **most})
 
 
-def _merged(one: _Model, other: _Model, ways: Mapping[str, Any]) -> _Model:
+def _merged[Model: BaseModel](one: Model, other: Model, ways: Mapping[str, Any]) -> Model:
     """Each field by its function of two values. Those without one are added."""
     fields = {}
     for name, value in one:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from datetime import timedelta
 from enum import StrEnum, auto
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -27,7 +27,6 @@ from crawlwall.model.policies import Policy
 Token = Annotated[str, StringConstraints(pattern=r"^[^\s=&;,]+$", max_length=100)]
 """The name of a cookie or parameter."""
 HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9-]{1,100}$", to_lower=True)]
-E = TypeVar("E", bound=Entry)
 
 
 class Subject(StrEnum):
@@ -250,5 +249,5 @@ class RuleSet(Data):
         return self
 
 
-def enabled(entries: Iterable[E]) -> list[E]:
+def enabled[E: Entry](entries: Iterable[E]) -> list[E]:
     return [entry for entry in entries if entry.enabled]

@@ -23,7 +23,7 @@ def is_address(key: str) -> bool:
     """Or a range. A key may also be a group, or a host name from a log."""
     try:
         return bool(span_of(key))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
 
 
@@ -53,7 +53,7 @@ class Spans:
         """A host name is in no range."""
         try:
             return self.covers(span_of(key))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return False
 
     def cut_from(self, spans: Iterable[Span]) -> Iterator[Span]:

@@ -3,11 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeVar
 
 from crawlwall.model.summary import Declared
-
-Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -26,10 +23,10 @@ class Tally:
     def treatments(self) -> list[str]:
         return list(dict.fromkeys(crawler.treatment for crawler in self.crawlers))
 
-    def by_category(self) -> dict[str, "Tally"]:
+    def by_category(self) -> dict[str, Tally]:
         return self._split(lambda crawler: crawler.category)
 
-    def by_operator(self, most: int) -> list[tuple[str | None, "Tally"]]:
+    def by_operator(self, most: int) -> list[tuple[str | None, Tally]]:
         """Crawlers with no known operator stand alone. A last row holds all beyond `most`."""
         parts = self._split(lambda crawler: crawler.operator or crawler.name).values()
         rows = [(part.crawlers[0].operator, part) for part in parts]
@@ -38,7 +35,7 @@ class Tally:
         rest = tally(crawler for _, part in rows[most:] for crawler in part.crawlers)
         return [*rows[:most], ("Others", rest)]
 
-    def _split(self, key: Callable[[Declared], Key]) -> dict[Key, "Tally"]:
+    def _split[Key](self, key: Callable[[Declared], Key]) -> dict[Key, Tally]:
         parts: defaultdict[Key, Tally] = defaultdict(lambda: Tally([]))
         for crawler in self.crawlers:
             parts[key(crawler)].crawlers.append(crawler)

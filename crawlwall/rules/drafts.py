@@ -75,7 +75,7 @@ class Drafts:
             return [name for name in names if _working(connection, name).saved]
 
     @contextmanager
-    def editing(self) -> Iterator["Edit"]:
+    def editing(self) -> Iterator[Edit]:
         with self._database.exclusively(subject="drafts") as connection:
             yield Edit(connection, self._author, _working(connection, self._author))
             connection.commit()

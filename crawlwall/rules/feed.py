@@ -35,7 +35,7 @@ class RuleFeed:
         self._errors: dict[str, str] = {}
 
     @classmethod
-    def open(cls, settings: Settings) -> "RuleFeed":
+    def open(cls, settings: Settings) -> RuleFeed:
         store = RuleStore(Database.at(settings.database_url()))
         return cls(store, Notices.at(settings.redis_address()))
 

@@ -22,7 +22,7 @@ class Notices:
         self._redis = redis
 
     @classmethod
-    def at(cls, url: str) -> "Notices":
+    def at(cls, url: str) -> Notices:
         return cls(redis_at(url))
 
     def close(self) -> None:

@@ -26,7 +26,7 @@ def is_stored(spec: str) -> bool:
     return spec == "current" or version_number(spec) is not None
 
 
-def from_store(store: "RuleStore", spec: str) -> Stamped:
+def from_store(store: RuleStore, spec: str) -> Stamped:
     version = store.version(version_number(spec))
     return Stamped(store.rules(version), version.stamp)
 

@@ -88,7 +88,7 @@ def _place(data: Any, path: Sequence[str | int]) -> list[str]:
     for step in path:
         try:
             data = data[step]
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             data = None
         if isinstance(step, str):
             words.append(f"{step:.60}")

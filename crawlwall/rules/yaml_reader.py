@@ -56,7 +56,7 @@ class Document:
                 if isinstance(step, int) and isinstance(value, dict):
                     step = list(value)[step]  # A mapping that is short for a list.
                 line, value = value.lines[step], value[step]
-            except (AttributeError, LookupError, TypeError):
+            except AttributeError, LookupError, TypeError:
                 break
         return line
 

@@ -23,7 +23,7 @@ class Field(NamedTuple):
     required: bool
     default: Any
     choices: list[str]
-    parts: list["Field"]
+    parts: list[Field]
     """Of each row."""
 
 

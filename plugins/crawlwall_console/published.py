@@ -41,7 +41,7 @@ class Published(BaseModel):
             folder = self.folder.resolve()
             path = (folder / name).resolve()
             shown = path.is_file() and path.relative_to(folder).parts[0] in _SHOWN
-        except (OSError, ValueError, IndexError):
+        except OSError, ValueError, IndexError:
             return None
         return path if shown else None
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import TYPE_CHECKING, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, ParamSpec
 
 from crawlwall.model.errors import CrawlwallError
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from pyspark import SparkContext
 
 Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _PATIENCE_SECONDS = 30
 _ATTEMPTS = 3
@@ -30,7 +29,7 @@ def is_local(master: str | None) -> bool:
     return (master or "").partition("[")[0] == "local"
 
 
-def check_executors(context: "SparkContext", shared: Mapping[Path, str]) -> None:
+def check_executors(context: SparkContext, shared: Mapping[Path, str]) -> None:
     """Wait for executors. Each needs this Crawlwall, and the `shared` folders, or their advice.
 
     An executor would write into a folder of that name on its own disk, and Spark report success.
@@ -55,7 +54,9 @@ def check_executors(context: "SparkContext", shared: Mapping[Path, str]) -> None
                     )
 
 
-def despite_lost_workers(step: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def despite_lost_workers[**Arguments, Result](
+    step: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """For a step that may be repeated, and that uses `localCheckpoint`.
 
     Spark computes again whatever else a lost worker held.
@@ -78,9 +79,7 @@ def despite_lost_workers(step: Callable[Arguments, Result]) -> Callable[Argument
     return repeated
 
 
-def _asked(
-    context: "SparkContext", marks: list[str]
-) -> list[tuple[str, dict[str, str], list[str]]]:
+def _asked(context: SparkContext, marks: list[str]) -> list[tuple[str, dict[str, str], list[str]]]:
     from py4j.protocol import Py4JJavaError
 
     from crawlwall_jobs.jvm import deepest_cause
@@ -103,7 +102,7 @@ def _asked(
         raise _unfit(context, f"it cannot be used: {deepest_cause(str(error))}") from None
 
 
-def _unfit(context: "SparkContext", why: str) -> CrawlwallError:
+def _unfit(context: SparkContext, why: str) -> CrawlwallError:
     return CrawlwallError(
         f"the executors run the Python {context.pythonExec}, and {why}. Install the wheel of "
         f"Crawlwall {version('crawlwall')}, with Polars {version('polars')}, on every worker, "

@@ -17,10 +17,9 @@ from pyspark.errors import PySparkException
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
-from crawlwall.jars.java import JAVA_HINT, java
+from crawlwall.jars.java import JAVA_HINT, JAVA_VERSION, java
 from crawlwall.model.errors import CrawlwallError
 
-_JAVA_VERSIONS = range(17, 22)
 _HINTS = {
     "UnsupportedClassVersionError": JAVA_HINT,
     "OutOfMemoryError": "Give it more memory with CRAWLWALL_SPARK_MEMORY, such as 8g.",
@@ -44,7 +43,10 @@ _LOCAL_ENVIRONMENT = {
 
 
 @contextmanager
-def own_jvm(master: str, settings: dict[str, str], *, local: bool) -> Iterator[SparkSession]:
+def own_jvm(
+    master: str, settings: dict[str, str], *, local: bool, orderly: bool = False
+) -> Iterator[SparkSession]:
+    """The JVM is killed at the end, unless it is to have an `orderly` exit."""
     java()
     # Py4J logs a stack trace of its own for each call that Ctrl-C cuts short.
     logging.getLogger().addHandler(logging.NullHandler())
@@ -68,9 +70,9 @@ def own_jvm(master: str, settings: dict[str, str], *, local: bool) -> Iterator[S
             gateway = launch_gateway(conf, streams)  # type: ignore[no-untyped-call]
         # No task may outlive the block and write into a folder that is being removed.
         cleanup.callback(gateway.proc.wait)
-        cleanup.callback(gateway.proc.kill)
+        cleanup.callback(gateway.proc.stdin.close if orderly else gateway.proc.kill)
         version = int(gateway.jvm.System.getProperty("java.specification.version"))
-        if version not in _JAVA_VERSIONS:
+        if version < JAVA_VERSION:
             raise CrawlwallError(f"this is Java {version}. {JAVA_HINT}")
         cleanup.enter_context(_explained(log, hints))
         on_interrupt = signal.getsignal(signal.SIGINT)
@@ -95,5 +97,5 @@ def _explained(log: Path, hints: dict[str, str]) -> Iterator[None]:
 
 
 def deepest_cause(trace: str) -> str:
-    causes: list[str] = re.findall(r"\b\w*(?:Exception|Error): (.+)", trace) or trace.split("\n")
-    return causes[-1][:400].rstrip(".")
+    causes: list[str] = re.findall(r"(?m)(?:\b\w*(?:Exception|Error):|^\[[A-Z_.]+\]) (.+)", trace)
+    return (causes or trace.split("\n"))[-1][:400].rstrip(".")

@@ -1,7 +1,6 @@
 """From Kafka to parsed lines, for the ingest and live jobs alike."""
 
 from functools import partial
-from typing import TypeVar
 
 from pyspark.sql import DataFrameReader
 from pyspark.sql.streaming.readwriter import DataStreamReader
@@ -13,10 +12,10 @@ from crawlwall.logs.packed import Step
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.settings import Settings
 
-Reader = TypeVar("Reader", DataFrameReader, DataStreamReader)
 
-
-def kafka_reader(reader: Reader, settings: Settings) -> Reader:
+def kafka_reader[Reader: (DataFrameReader, DataStreamReader)](
+    reader: Reader, settings: Settings
+) -> Reader:
     """The caller adds the topic and the offsets."""
     check_settings(settings)
     # Kafka's default would also give the messages of a shipper's aborted transactions.

@@ -18,7 +18,7 @@ class Progress:
         self.step = step
 
     @contextmanager
-    def watching(self, spark: "SparkSession") -> Iterator[None]:
+    def watching(self, spark: SparkSession) -> Iterator[None]:
         self._context = spark.sparkContext
         try:
             yield
@@ -34,7 +34,7 @@ class Progress:
         try:
             tracker = context.statusTracker()
             stages = [s for s in map(tracker.getStageInfo, tracker.getActiveStageIds()) if s]
-        except (Py4JError, OSError):
+        except Py4JError, OSError:
             return self.step  # The job ended between two of these calls.
         done, tasks = sum(s.numCompletedTasks for s in stages), sum(s.numTasks for s in stages)
         return f"{self.step}, {done} of {tasks} parts done" if done else self.step

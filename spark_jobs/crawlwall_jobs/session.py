@@ -1,13 +1,16 @@
 """The Spark session that every job runs in. Importing this module does not import Spark."""
 
+import hashlib
 import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crawlwall.jars import jar_paths
+from crawlwall.jars import jar_paths, locked
+from crawlwall.jars.java import java
 from crawlwall.settings import Settings
 from crawlwall_jobs.cluster import check_executors, is_local
 
@@ -21,6 +24,10 @@ _JAVA_OPTIONS = (
     "-XX:-UsePerfData",
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:+UseTransparentHugePages",
+    "-XX:+UseCompactObjectHeaders",
+    # Arrow cannot allocate unless Netty may use `Unsafe`.
+    "--sun-misc-unsafe-memory-access=allow",
+    "-Dio.netty.noUnsafe=false",
     # Loading Spark's classes would otherwise set off several full collections.
     "-XX:MetaspaceSize=256m",
     # Spark's planner runs too briefly to repay the optimising compiler; code per row soon does.
@@ -90,22 +97,39 @@ def launch_conf(
     """The settings for `spark-submit`. Some cannot be changed once the JVM runs.
 
     A `brief` job ends before the optimising compiler would repay its share of the cores.
-    With `connectors` it can use Kafka, Iceberg and MySQL; their jars are fetched if need be.
+    With `connectors` it can use Kafka, Iceberg and MySQL. Jars are fetched if need be.
     """
     options = " ".join([*_JAVA_OPTIONS, *["-XX:TieredStopAtLevel=1"] * brief])
+    driver = f"{options} -Xms{_heap_mb(settings)}m"
+    if (cache := start_cache(settings, connectors=connectors)).exists():
+        # Java starts without a cache that does not fit, as under another Spark's class path.
+        driver += f' -XX:AOTCache="{cache}" -Xlog:aot=off'
     conf = {
         **_conf_for(master),
         "spark.driver.memory": f"{_heap_mb(settings)}m",
-        "spark.driver.extraJavaOptions": f"{options} -Xms{_heap_mb(settings)}m",
+        "spark.driver.extraJavaOptions": driver,
+        "spark.driver.extraClassPath": class_path(settings, connectors=connectors),
         "spark.executor.extraJavaOptions": options,
     }
-    if connectors:
-        jars = jar_paths(settings, "spark")
-        # JDBC finds a driver only on the JVM's own class path.
-        conf["spark.driver.extraClassPath"] = os.pathsep.join(map(str, jars))
-        if not is_local(master):
-            conf["spark.jars"] = ",".join(jar.as_uri() for jar in jars)
+    if connectors and not is_local(master):
+        conf["spark.jars"] = ",".join(jar.as_uri() for jar in jar_paths(settings, "spark"))
     return conf
+
+
+def class_path(settings: Settings, *, connectors: bool = False) -> str:
+    """What comes before Spark's own jars. JDBC finds a driver only there."""
+    sets = ["hadoop", *["spark"] * connectors]
+    return os.pathsep.join(str(jar) for name in sets for jar in jar_paths(settings, name))
+
+
+def start_cache(settings: Settings, *, connectors: bool) -> Path:
+    """Where `warm_up` puts Java's ahead-of-time cache for this Java, this Spark and these jars."""
+    spark = find_spec("pyspark")
+    installed = (Path(java()).resolve(), Path(str(spark and spark.origin)))
+    made_of = [(path, path.stat().st_mtime) for path in installed], _JAVA_OPTIONS
+    names = [jar.coordinates for jars in locked().values() for jar in jars]
+    digest = hashlib.sha256(repr((made_of, names, settings.jars_folder)).encode()).hexdigest()
+    return settings.jars_folder / f"{digest[:16]}.{'lake' if connectors else 'scan'}.aot"
 
 
 @contextmanager
@@ -117,7 +141,7 @@ def spark_session(
     connectors: bool = False,
     conf: Mapping[str, str] | None = None,
     shared: Path | None = None,
-) -> Iterator["SparkSession"]:
+) -> Iterator[SparkSession]:
     """Join the JVM of `spark-submit`, or start a silent one that ends with the block.
 
     `conf` overrides `launch_conf`. The setting `spark_master` is for jobs with `connectors`: the
@@ -141,7 +165,7 @@ def spark_session(
 
 
 @contextmanager
-def _joined(conf: Mapping[str, str]) -> Iterator["SparkSession"]:
+def _joined(conf: Mapping[str, str]) -> Iterator[SparkSession]:
     from pyspark import SparkConf, SparkContext
     from pyspark.sql import SparkSession
 

@@ -10,13 +10,14 @@ from py4j.protocol import Py4JJavaError
 from crawlwall.jars import Jar, fetch
 from crawlwall.jars.java import SERVICE_OPTIONS, java
 from crawlwall.settings import LOOPBACK, Settings
+from crawlwall_jobs.session import class_path
 from tests.cluster.daemon import Daemon
 from tests.services import free_ports
 
-# Hadoop's servers, built to go with the two client jars of the same version in PySpark.
+# Hadoop's servers, built to go with the two client jars of the same version.
 SERVERS = Jar(
-    "org.apache.hadoop:hadoop-client-minicluster:3.4.2",
-    "ae2406c544825b7734b8aad4f87eff60d9ec422284f0b16c2856032083b63c77",
+    "org.apache.hadoop:hadoop-client-minicluster:3.5.0",
+    "06772d24529e59939915979b3edba204d367750ef7dc5120411f35221dd4818c",
 )
 USER = "crawlwall"
 """No superuser. It owns `/crawlwall`, and nothing else."""
@@ -69,7 +70,8 @@ class Hdfs:
 
     def _server(self, name, *arguments):
         [servers] = fetch([SERVERS], Settings())
-        libraries = f"{self.conf}:{servers}:{Path(pyspark.__file__).with_name('jars')}/*"
+        spark = Path(pyspark.__file__).with_name("jars")
+        libraries = f"{self.conf}:{servers}:{class_path(Settings())}:{spark}/*"
         options = (*SERVICE_OPTIONS, "-Xmx400m", "--add-opens=java.base/java.lang=ALL-UNNAMED")
         main = f"org.apache.hadoop.hdfs.server.{name}"
         return Daemon(

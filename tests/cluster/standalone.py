@@ -1,12 +1,14 @@
 """A standalone master with two workers of one core, and drivers on it, all from the wheel."""
 
 import secrets
+import shutil
 import threading
 from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
 import psutil
 
+from crawlwall.jars import jar_paths
 from crawlwall.settings import LOOPBACK, Settings
 from crawlwall_jobs.session import launch_conf
 from tests.cluster.daemon import Daemon
@@ -34,8 +36,10 @@ class Standalone:
         self._pages = dict(zip(("master", "first", "second"), pages, strict=False))
         self.url = f"spark://{LOOPBACK}:{self._port}"
         [self._site] = installed.python.parents[1].glob("lib/*/site-packages")
-        for name in ("conf", "driver", "shared", "events", *self._pages):
+        for name in ("conf", "driver", "shared", "events", "hadoop", *self._pages):
             (folder / name).mkdir()
+        for jar in jar_paths(Settings(), "hadoop"):
+            shutil.copy(jar, folder / "hadoop")
         (folder / "conf" / "spark-defaults.conf").write_text(
             f"""
             spark.authenticate true
@@ -43,6 +47,7 @@ class Standalone:
             spark.network.crypto.enabled true
             spark.network.crypto.authEngineVersion 2
             spark.master.rest.enabled false
+            spark.executor.extraClassPath {folder}/hadoop/*
             spark.eventLog.enabled true
             spark.eventLog.dir file:{self.events}
             spark.eventLog.compress false
@@ -129,6 +134,7 @@ class Standalone:
         environment = {
             **self._configured,
             "SPARK_HOME": str(spark),
+            "SPARK_DAEMON_CLASSPATH": f"{self.folder}/hadoop/*",
             "SPARK_DAEMON_MEMORY": "300m",
             "SPARK_DAEMON_JAVA_OPTS": "-XX:TieredStopAtLevel=1",
         }

@@ -74,9 +74,9 @@ def services():
     return composed()
 
 
-def test_the_base_is_pinned_and_the_user_is_not_root():
+def test_the_base_has_the_projects_python_and_the_user_is_not_root():
     (base,) = instructions("FROM")
-    assert re.fullmatch(r"debian:[0-9.]+-slim@sha256:[0-9a-f]{64}", base)
+    assert base.startswith(f"python:{(ROOT / '.python-version').read_text().strip()}-slim")
     assert instructions("USER") == re.findall(r"useradd --uid ([1-9][0-9]*)", DOCKERFILE) != []
 
 
@@ -85,6 +85,7 @@ def test_the_build_gets_what_the_wheel_needs_and_nothing_else():
     packages = project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
     needed = {Path(package).parts[0] for package in packages}
     needed |= {project["project"]["readme"], "LICENSE", "pyproject.toml", "uv.lock", "scripts"}
+    needed.add(".python-version")
     patterns = re.findall(r"(?m)^[^#\n].*", (ROOT / ".dockerignore").read_text())
 
     assert patterns[0] == "*"

@@ -86,7 +86,7 @@ class _Pace(NamedTuple):
     rhythm: Sequence[float]
 
 
-def _schedule_of_log(lines: int, random: Random) -> "_Schedule":
+def _schedule_of_log(lines: int, random: Random) -> _Schedule:
     size = min(max(lines, 1), LINES_A_DAY)
     rate = _lines_a_second(size)
     pace = _Pace(int(START.timestamp()), rate, min(size / rate, 3600), RHYTHM)

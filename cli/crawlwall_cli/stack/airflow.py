@@ -82,7 +82,7 @@ class Airflow(Service):
         try:
             health = json.loads(answer)
             unwell = [part for part in self.parts if health[part]["status"] != "healthy"]
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             return "it does not answer as Airflow 3 does"
         return f"its {unwell[0]} is not healthy" if unwell else None
 

@@ -66,7 +66,7 @@ def check() -> None:
 
 
 @contextmanager
-def forwarding(stack: Stack, host: str | None) -> Iterator[list["subprocess.Popen[bytes]"]]:
+def forwarding(stack: Stack, host: str | None) -> Iterator[list[subprocess.Popen[bytes]]]:
     """From `host` to the services, which listen only on loopback, where no published port leads."""
     ports = [
         port

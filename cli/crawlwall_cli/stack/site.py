@@ -91,7 +91,7 @@ class Site(Service):
         )
         write_private(self.folder / "nginx.conf", text)
 
-    def _bundle_options(self) -> "BundleOptions":
+    def _bundle_options(self) -> BundleOptions:
         from crawlwall_edge.bundle import BundleOptions
 
         home = self.settings.home.absolute()

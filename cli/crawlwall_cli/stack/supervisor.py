@@ -118,7 +118,7 @@ class Supervisor:
         (self.folder / "pid").unlink(missing_ok=True)
         return bool(processes)
 
-    def processes(self) -> list["Process"]:
+    def processes(self) -> list[Process]:
         import psutil
 
         found = set()
@@ -127,7 +127,7 @@ class Supervisor:
                 found |= {process, *process.children(recursive=True)}
         return list(found)
 
-    def _daemon(self) -> "Process | None":
+    def _daemon(self) -> Process | None:
         if not (self.folder / "pid").exists():
             return None
         import psutil
@@ -141,7 +141,7 @@ class Supervisor:
                 return process
         return None
 
-    def _is_ours(self, process: "Process") -> bool:
+    def _is_ours(self, process: Process) -> bool:
         import psutil
 
         with suppress(psutil.Error):
@@ -178,10 +178,10 @@ def _script(program: Program) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _end(processes: list["Process"], how: Callable[["Process"], None], seconds: float) -> None:
+def _end(processes: list[Process], how: Callable[[Process], None], seconds: float) -> None:
     import psutil
 
-    def alive(process: "Process") -> bool:
+    def alive(process: Process) -> bool:
         # In a container without an init, an ended process stays listed as a zombie.
         with suppress(psutil.NoSuchProcess):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from crawlwall.jars import jar_paths
 from crawlwall.settings import LOOPBACK, Settings
 from crawlwall_cli.stack.airflow import Airflow
 from crawlwall_cli.stack.flume import Flume
@@ -16,6 +15,7 @@ from crawlwall_cli.stack.mysql import MySql
 from crawlwall_cli.stack.redis import Redis
 from crawlwall_cli.stack.service import Service
 from crawlwall_cli.stack.stack import Stack
+from crawlwall_jobs.session import class_path
 
 _KIND = "kind"
 
@@ -25,9 +25,9 @@ def start(settings: Settings, demo: bool, progress: Callable[[str], None]) -> St
     from crawlwall.rules.store.store import prepare_store
 
     if not settings.jars_folder.exists():
-        progress(f"Fetching about 120 MB of jars into {settings.jars_folder}")
+        progress(f"Fetching about 170 MB of jars into {settings.jars_folder}")
     # Here, so that no job spends its first run on it.
-    jar_paths(settings, "spark")
+    class_path(settings, connectors=True)
     stack = _stack(settings, demo)
 
     def once_backed() -> None:

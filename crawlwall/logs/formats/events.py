@@ -80,7 +80,7 @@ def _columns(lines: Series) -> pl.DataFrame:
 def _event(line: str) -> Any:
     try:
         return _decode(line)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return _UNREADABLE
 
 
@@ -88,7 +88,7 @@ def _compact(headers: str) -> str | None:
     """They stay JSON text, in one spelling."""
     try:
         return msgspec.json.encode(msgspec.json.decode(headers, type=dict)).decode()
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return None
 
 

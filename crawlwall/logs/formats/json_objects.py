@@ -40,7 +40,7 @@ def decoded(line: str) -> dict[str, Any]:
 def _object(line: str) -> dict[str, Any] | None:
     try:
         return _decode(line)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return None
 
 

@@ -42,7 +42,7 @@ class Database:
         event.listen(self._engine, "connect", lambda raw, _: raw.cursor().execute(_SESSION))
 
     @classmethod
-    def at(cls, url: str, timeout: float | None = None) -> "Database":
+    def at(cls, url: str, timeout: float | None = None) -> Database:
         address = make_url(url)
         limits = {
             "connect_timeout": timeout or 3,
@@ -52,11 +52,11 @@ class Database:
         name = f"MySQL at {address.host}:{address.port or 3306}"
         try:
             return cls(url, name, connect_args=limits)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise UsageError(f"{name}: {_WRONG_OPTION}") from None
 
     @classmethod
-    def through(cls, connect: Callable[[], Any], name: str) -> "Database":
+    def through(cls, connect: Callable[[], Any], name: str) -> Database:
         """For connections that something else makes with mysqlclient, such as Airflow's hook."""
         return cls("mysql+mysqldb://", name, creator=connect)
 
@@ -94,5 +94,5 @@ class Database:
     def _opened(self) -> Connection:
         try:
             return self._engine.connect()
-        except (TypeError, ValueError, OSError):
+        except TypeError, ValueError, OSError:
             raise UsageError(f"{self._name}: {_WRONG_OPTION}") from None

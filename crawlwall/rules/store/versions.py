@@ -88,7 +88,7 @@ def load(connection: Connection, version: Version) -> RuleSet:
     query = select(columns.content).where(columns.number == version.number).order_by(columns.piece)
     try:
         return thaw(zlib.decompress(b"".join(connection.scalars(query))))
-    except (zlib.error, ValueError, LookupError):
+    except zlib.error, ValueError, LookupError:
         raise CrawlwallError(
             f"version {version.stamp} is damaged, or a newer Crawlwall wrote it"
         ) from None

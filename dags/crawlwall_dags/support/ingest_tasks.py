@@ -98,7 +98,7 @@ class ReportOperator(BaseOperator):
         self.has_published = True
 
 
-def _attempts(settings: Settings, context: Context) -> list["Run"]:
+def _attempts(settings: Settings, context: Context) -> list[Run]:
     from crawlwall.lake.runs import open_runs
 
     with open_runs(settings) as runs:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from crawlwall.rules.store.store import RuleStore
 
 
-def connected_store() -> "RuleStore":
+def connected_store() -> RuleStore:
     from airflow.providers.mysql.hooks.mysql import MySqlHook
 
     from crawlwall.rules.store.database import Database

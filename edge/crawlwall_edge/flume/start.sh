@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs Apache Flume in the foreground. It needs Java 17 or 21.
+# Runs Apache Flume in the foreground. It needs Java 25.
 #
 #     start [STATE_FOLDER]
 #

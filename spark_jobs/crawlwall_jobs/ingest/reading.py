@@ -41,7 +41,7 @@ class Lines(NamedTuple):
     sources: list[SourceProfile]
     served: servers.Served
 
-    def marked(self, places: DataFrame, outcome: Outcome, now: datetime) -> "Lines":
+    def marked(self, places: DataFrame, outcome: Outcome, now: datetime) -> Lines:
         """The same lines, where those at these partitions and offsets have another outcome."""
         batches = self.batches.then(partial(_marked, places.toArrow(), outcome))
         census = _census(now)

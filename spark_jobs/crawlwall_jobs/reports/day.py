@@ -27,7 +27,7 @@ class Day(NamedTuple):
     end: datetime
 
     @classmethod
-    def of(cls, day: date, zone: str) -> "Day":
+    def of(cls, day: date, zone: str) -> Day:
         """Where clocks change, it is not 24 hours long."""
         ends = (
             datetime.combine(each, time(), ZoneInfo(zone)) for each in (day, day + timedelta(1))
