@@ -1,5 +1,6 @@
 """The live job under 20,000 events/s from a million clients, until its windows have been full."""
 
+import math
 import re
 import time
 from collections.abc import Iterator
@@ -87,7 +88,7 @@ def run(bench: Bench) -> Iterator[Figure]:
     yield Figure("live: peak memory", max(r.resident for r in readings) / 1e9, "GB", at_most=6)
     yield Figure("live: growth, windows full", memory[-1] - memory[0], "GB", at_most=0.1)
     yield Figure("live: judging again after kill -9", back, "s", at_most=60)
-    yield Figure("live: caught up after kill -9", caught_up, "s")
+    yield Figure("live: caught up after kill -9", caught_up, "s", at_most=600)
 
 
 def is_the_job(process: psutil.Process) -> bool:
@@ -146,13 +147,14 @@ def _watch(settings: Settings, job: psutil.Process, seconds: int) -> list[_Readi
 
 
 def _recovery(settings: Settings) -> tuple[float, float]:
-    killed, back = time.time(), None
+    """Seconds until it judges again, and until it has caught up. Infinite after ten minutes."""
+    killed, back = time.time(), math.inf
     with connect(settings, 5) as redis:
         while (now := time.time()) < killed + 600:
             time.sleep(0.5)
             status = live_status(redis)
             if status and status.ready and status.reported_at.timestamp() > killed + 1:
-                back = back or now - killed
+                back = min(back, now - killed)
                 if status.lag_seconds < _CAUGHT_UP_SECONDS:
                     return back, now - killed
-    raise CrawlwallError("the live job did not catch up within ten minutes of being killed")
+    return back, math.inf

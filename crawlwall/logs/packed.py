@@ -49,6 +49,8 @@ class Packed:
     """They are taken each time that the batches are read."""
     columns: tuple[str, ...] = ()
     """Those that are unpacked for the first step. By default all are."""
+    sought: pl.Expr | None = None
+    """A batch in which no row meets it is not unpacked beyond the columns that it reads."""
 
     @classmethod
     def of(cls, rows: DataFrame) -> Self:
@@ -60,6 +62,10 @@ class Packed:
     def where(self, condition: pl.Expr) -> Self:
         return self.then(lambda batch: batch.filter(condition))
 
+    def few(self, condition: pl.Expr) -> Self:
+        """As `where`, for a condition that most batches have no row for."""
+        return replace(self, sought=condition).where(condition)
+
     def reading(self, *columns: str) -> Self:
         return replace(self, columns=columns)
 
@@ -67,7 +73,7 @@ class Packed:
         self, work: Callable[[Iterator[pl.DataFrame]], Batches], out: pa.Schema
     ) -> DataFrame:
         """`work` gets all the batches of a task."""
-        opened = partial(_opened, self.steps, self.columns)
+        opened = partial(_opened, self.steps, self.columns, self.sought)
         return self.blobs.mapInArrow(lambda blobs: work(opened(blobs)), from_arrow_schema(out))
 
     def rows(self, schema: pa.Schema) -> DataFrame:
@@ -100,10 +106,18 @@ def unpacked(blob: bytes | pa.Buffer, columns: Sequence[str] = ()) -> pl.DataFra
 
 
 def _opened(
-    steps: Sequence[Step], columns: Sequence[str], blobs: Iterable[pa.RecordBatch]
+    steps: Sequence[Step],
+    columns: Sequence[str],
+    sought: pl.Expr | None,
+    blobs: Iterable[pa.RecordBatch],
 ) -> Iterator[pl.DataFrame]:
-    for blob in (blob for batch in blobs for blob in batch["blob"]):
-        batch = unpacked(blob.as_buffer(), columns)
+    for blob in (blob.as_buffer() for batch in blobs for blob in batch["blob"]):
+        if (
+            sought is not None
+            and unpacked(blob, sought.meta.root_names()).filter(sought).is_empty()
+        ):
+            continue
+        batch = unpacked(blob, columns)
         for step in steps:
             batch = step(batch)
         yield batch

@@ -37,6 +37,8 @@ CONF = {
     "spark.app.name": "crawlwall-live",
     # A cluster's executors would log each task of each second, for as long as the job runs.
     "spark.executor.syncLogLevel.enabled": "true",
+    # Reading Kafka goes on while a window's close is judged.
+    "spark.scheduler.mode": "FAIR",
     # Batches are small, and planning a query again after each stage costs more than it saves.
     "spark.sql.adaptive.enabled": "false",
     # Each of a piece's values is a whole batch.

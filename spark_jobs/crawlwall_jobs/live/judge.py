@@ -11,21 +11,21 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 
 from crawlwall.decisions.ledger import Ledger
-from crawlwall.detection.findings import clients_by_site, collected, explained
+from crawlwall.detection.findings import clients_by_site, collected
 from crawlwall.detection.observing import OBSERVED, as_parcels
 from crawlwall.detection.parcels import ONCE, size_for
 from crawlwall.detection.scopes import TIME
 from crawlwall.detection.score import score
-from crawlwall.detection.suspects import Thinning, around, evidence_for, looks_at_blocks
+from crawlwall.detection.suspects import Thinning, evidence_for, looks_at_blocks
 from crawlwall.logs.packed import Packed
 from crawlwall.model.decisions import Key
 from crawlwall.model.policies import Scope
-from crawlwall.model.rule_set import RuleSet
 from crawlwall.model.text import printable
+from crawlwall_jobs.live.evidence import Evidence
 from crawlwall_jobs.live.learned import Learned
 from crawlwall_jobs.live.plan import AFTERLIFE, EPOCH, LATENESS, Plan
 from crawlwall_jobs.live.recent import Piece, Recent
-from crawlwall_jobs.live.rows import KEPT, is_not_from, without_resends
+from crawlwall_jobs.live.rows import KEPT
 
 MOST_OF_A_CLIENT = 100_000
 _MANY = 1_000_000
@@ -49,6 +49,7 @@ class Judge:
         self._thinning = Thinning()
         self._swept: tuple[Plan, list[str]] | None = None
         self._closing = EPOCH
+        self._just_closed = False
         self._clients: dict[str, int] = {}
         self._recount_at = EPOCH
         self._whole_since = EPOCH
@@ -76,28 +77,20 @@ class Judge:
             self._whole_since = read_until
         sweep, closed = self._swept != (plan, withheld), closing != self._closing
 
-        def read(some: Sequence[Piece], rules: RuleSet, share: int = 1) -> Packed:
-            size_for(self._spark, sum(piece.rows for piece in some) // share)
-            requests = evidence_for(self._recent.read(some), rules)
-            return requests.where(is_not_from(withheld)) if withheld else requests
-
-        decide = partial(self._decide, plan=plan, other_ids=other_ids)
+        evidence = partial(Evidence, self._recent, pieces, withheld=withheld, other_ids=other_ids)
         if due := bool(pieces and plan.policies and (new or sweep or closed)):
-            since, early = now - AFTERLIFE, plan.early
+            # Only windows that end after a new request, or after the last close, can have changed.
+            since = min((piece.oldest for piece in new), default=now)
+            if closed:
+                since = min(since, self._closing - LATENESS + timedelta(milliseconds=1))
+            since = max(EPOCH if sweep else since, now - AFTERLIFE)
             if sweep:
                 self._count()
-                decide(read(pieces, plan.rules), plan.rules, since, closing)
-            elif new and any(policy.scope is Scope.GROUP for policy in early.policies):
-                decide(read(pieces, early), early, since, EPOCH)
-            elif new and early.policies:
-                touched = self._unanswered(evidence_for(self._recent.read(new), early), plan)
-                near = around(read(pieces, early, _TOUCHED_SHARE), touched, early)
-                decide(near, early, since, EPOCH)
-            if closed and not sweep:
-                since = max(since, self._closing - LATENESS + timedelta(milliseconds=1))
-                oldest = since - max(policy.window for policy in plan.waiting.policies)
-                rows = read([piece for piece in pieces if piece.newest >= oldest], plan.waiting)
-                decide(rows, plan.waiting, since, closing)
+            if sweep or closed:
+                self._decide(evidence(plan.rules, self._thinning), plan, since, closing)
+            elif plan.early.policies:
+                self._decide(evidence(plan.early, self._thinning), plan, since, EPOCH, new)
+        self._just_closed = (sweep or closed) and not self._just_closed
         self._judged, self._swept, self._closing = set(pieces), (plan, withheld), closing
         return due
 
@@ -105,6 +98,8 @@ class Judge:
         """The work that no decision should wait for."""
         self._recent.expire(now - plan.memory)
         judged = [piece for piece in self._recent.pieces if piece in self._judged]
+        if self._just_closed:
+            return  # New requests have waited long enough.
         if merged := self._recent.merge(judged):
             self._judged = self._judged | {merged}
         elif now > self._recount_at:
@@ -126,19 +121,20 @@ class Judge:
 
     def _decide(
         self,
-        requests: Packed,
-        rules: RuleSet,
+        evidence: Evidence,
+        plan: Plan,
         since: datetime,
         closing: datetime,
-        *,
-        plan: Plan,
-        other_ids: bool,
+        new: Sequence[Piece] = (),
     ) -> None:
-        """By a part of the plan's rules, in the windows that end at `since` or later."""
-        if self._thinning or other_ids:
-            rows = self._thinning.applied(requests.rows(KEPT), to_blocks=looks_at_blocks(rules))
-            requests = Packed.of(without_resends(rows) if other_ids else rows)
-        baselines = self._learned.baselines
+        """In the windows that end at `since` or later, on the keys that `new` has or on all."""
+        rules, baselines = evidence.rules, self._learned.baselines
+        start = since - max(policy.window for policy in rules.policies)
+        touched = None
+        if new and all(policy.scope is not Scope.GROUP for policy in rules.policies):
+            touched = self._unanswered(evidence_for(self._recent.read(new), rules), plan)
+        size_for(self._spark, evidence.count(start) // (_TOUCHED_SHARE if touched else 1))
+        requests = evidence.since(start, touched)
         observed = as_parcels(requests.reading(*OBSERVED, ONCE, "filtered", "source"))
         scored = score(observed, rules, closing, baselines, since).toArrow()
         if not len(scored):
@@ -153,9 +149,7 @@ class Judge:
         found = plan.sound(found, max(self._recent.since, self._whole_since))
         if not found:
             return
-        theirs = (pl.col(f"{scope}_key").is_in([f.key for f in found]) for scope in Scope)
-        behind = requests.where(pl.any_horizontal(theirs)).rows(KEPT)
-        findings = explained(found, behind, observed, baselines)
+        findings = evidence.explained(found, observed, baselines)
         if any(finding.site not in self._clients for finding in findings):
             self._count()
         for made in self._ledger.record(
