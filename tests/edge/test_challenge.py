@@ -21,7 +21,7 @@ from tests.edge.redis_server import value
 
 PERSON, NEIGHBOUR, STRANGER = "198.51.100.7", "198.51.100.8", "203.0.113.9"
 KEY, HOUR = "a key for passes", 3600
-CHALLENGED = {"shop network 198.51.100.0/24": value("challenge")}
+CHALLENGED = {"shop network 198.51.100.0/24": value("challenge", seconds=86_400)}
 STYLES = [{"field": "path", "pattern": r"(?i).*\.css"}]
 ANY_PAGE = "location / { try_files $uri /index.html; }"
 
@@ -62,7 +62,7 @@ def test_only_a_browser_that_opens_a_page_gets_html(redis, start):
     reply = nginx.get("/book", PERSON, SCRIPT, "POST", '{"card": "4111"}')
     said = json.loads(reply.text)
     assert (reply.status, said["error"], said["reference"]) == (429, "challenge", "7K2M-9QXD-4TBA")
-    assert 3000 < said["retry_after"] == int(reply.headers["Retry-After"]) <= HOUR
+    assert HOUR < said["retry_after"] == int(reply.headers["Retry-After"]) <= 24 * HOUR
 
 
 def test_the_page_holds_nothing_of_the_request_and_no_secret(redis, start):

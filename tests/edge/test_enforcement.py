@@ -10,7 +10,7 @@ from tests.edge.passes import BROWSER
 from tests.edge.redis_server import value
 
 CRAWLER, NEIGHBOUR, PERSON = "198.51.100.7", "198.51.100.8", "203.0.113.9"
-BLOCKED = {f"shop client {CRAWLER}": value()}
+BLOCKED = {f"shop client {CRAWLER}": value(seconds=86_400)}
 
 
 def test_a_block_is_a_page_with_a_reference_that_nobody_caches(redis, start):

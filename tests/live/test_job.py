@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from crawlwall.model.policies import Policy
 from crawlwall.model.rule_set import Match, RuleSet
 from crawlwall.rules.store.database import OutageError
-from crawlwall_jobs.live import judge
+from crawlwall_jobs.live import job, judge
 from tests import rows
 from tests.live.harness import crawl, until
 
@@ -44,11 +44,19 @@ def test_only_fresh_true_requests_are_evidence(live, monkeypatch):
     assert (decision.evidence[0].value, decision.state) == (21, "observed")
     assert [sample.target for sample in decision.samples][-2:] == ["/page/19", "/last/0"]
 
+    # Samples come from the whole window when the last moments have too few.
+    live.send(crawl("203.0.113.9", 20, ago=70))
+    assert live.settle() == {"203.0.113.1"}
+    live.send(crawl("203.0.113.9", 1, ago=1, path="/last/"))
+    live.settle()
+    [slow] = [decision for decision in live.decisions() if decision.key == "203.0.113.9"]
+    assert [sample.target for sample in slow.samples][-2:] == ["/page/19", "/last/0"]
+
     # Found again, it stays one entry. A huge client is judged on a part of its requests.
     monkeypatch.setattr(judge, "MOST_OF_A_CLIENT", 500)
     live.send([*crawl("203.0.113.1", 100), *crawl("2001:db8::1", 5000)])
-    assert live.settle() == {"203.0.113.1", "2001:db8::/64"}
-    assert len(live.decisions()) == 2
+    assert live.settle() == {"203.0.113.1", "203.0.113.9", "2001:db8::/64"}
+    assert len(live.decisions()) == 3
 
     # What is found while MySQL is away is decided when it is back.
     def away(*_, **__):
@@ -60,6 +68,9 @@ def test_only_fresh_true_requests_are_evidence(live, monkeypatch):
         until(lambda: live.job.status().errors == ["MySQL is away"], live.job.step)
     assert "203.0.113.8" in live.settle()
     assert live.job.status().errors == []
+
+    monkeypatch.setattr(job, "STUCK_SECONDS", 0)
+    assert live.job.status().errors == ["Spark has not answered for over 0 s"]
 
 
 def test_plain_logs_are_learned_and_a_failing_source_is_withheld(live):

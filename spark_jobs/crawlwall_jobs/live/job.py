@@ -32,6 +32,7 @@ from crawlwall_jobs.session import spark_session
 
 _PAUSE_SECONDS = 0.5
 _LONGEST_REST = 30
+STUCK_SECONDS = 120
 _FEW = "10"
 CONF = {
     "spark.app.name": "crawlwall-live",
@@ -96,12 +97,13 @@ class LiveJob:
         self._scrubber = Scrubber(settings, self._recent)
         self._judged_until: datetime | None = None
         self._judging_seconds = self._rested_at = 0.0
+        self._stepped_at = time.monotonic()
         self._outage: str | None = None
         self._told: list[str] = []
 
     def step(self) -> None:
         """Take up new rules, judge what has arrived, and wait a moment for more."""
-        intake = self._intake
+        intake, self._stepped_at = self._intake, time.monotonic()
         if (stamped := self._feed.poll()) is not self._plan.stamped:
             self._plan = Plan(stamped)
             intake.follow(self._plan)
@@ -130,6 +132,8 @@ class LiveJob:
     def status(self) -> LiveStatus:
         """Asks nothing of Spark, so that it answers while a batch is stuck."""
         now, intake = datetime.now(UTC), self._intake
+        stuck = time.monotonic() - self._stepped_at > STUCK_SECONDS
+        waiting = f"Spark has not answered for over {STUCK_SECONDS} s" if stuck else None
         return LiveStatus(
             reported_at=now,
             rule_set=self._plan.stamped.stamp,
@@ -141,7 +145,7 @@ class LiveJob:
             events=intake.events,
             warming_up=self._plan.warming_up(self._recent.since, now),
             withheld=intake.gate.failures(now),
-            errors=[*self._feed.errors, *filter(None, (intake.error, self._outage))],
+            errors=[*self._feed.errors, *filter(None, (intake.error, self._outage, waiting))],
         )
 
     def close(self) -> None:
