@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import pwd
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -177,7 +178,11 @@ def _joined(conf: Mapping[str, str]) -> Iterator[SparkSession]:
 
 
 def _conf_for(master: str) -> dict[str, str]:
-    return _CONF | (_ON_ONE_MACHINE if is_local(master) else _ON_A_CLUSTER)
+    if is_local(master):
+        return _CONF | _ON_ONE_MACHINE
+    # On Java 25 a thread inherits no user, so tasks would write to HDFS as the worker's own.
+    user = os.environ.get("HADOOP_USER_NAME") or pwd.getpwuid(os.getuid()).pw_name
+    return _CONF | _ON_A_CLUSTER | {"spark.executorEnv.HADOOP_USER_NAME": user}
 
 
 def _to_share(settings: Settings, working: Path | None, *, lake: bool) -> dict[Path, str]:

@@ -48,6 +48,11 @@ def test_only_a_cluster_gets_the_jars_and_may_reach_the_driver():
     assert "iceberg" in remote["spark.jars"]
 
 
+def test_executors_act_as_the_drivers_user(monkeypatch):
+    monkeypatch.setenv("HADOOP_USER_NAME", "ann")
+    assert launch_conf(Settings(), "yarn")["spark.executorEnv.HADOOP_USER_NAME"] == "ann"
+
+
 @pytest.mark.parametrize("master", ["spark-1:7077", "spark://ops:hidden@spark-1:7077", "locale"])
 def test_a_master_is_a_url(master):
     assert Settings(spark_master="spark://a:7077,b:7077").spark_master
