@@ -11,11 +11,7 @@ source scripts/system.sh
 OLDEST_UV=0.14
 PYTHON=python$(<.python-version)
 
-has_java() {
-    local version
-    version=$("${JAVA_HOME:+$JAVA_HOME/bin/}java" -version 2>&1) || return
-    [[ $version =~ version\ \"([0-9]+) ]] && ((BASH_REMATCH[1] >= 25))
-}
+has_java() { [[ $("${JAVA_HOME:+$JAVA_HOME/bin/}java" -version 2>&1) == *'version "25'* ]]; }
 
 has_uv() {
     local version
@@ -57,7 +53,8 @@ groups=(--no-dev)
 for purpose in "$@"; do
     case $purpose in
     scan)
-        need "Java 25${JAVA_HOME:+ in JAVA_HOME}" "openjdk-25-jre-headless temurin-25-jre" has_java
+        need "Java 25${JAVA_HOME:+ in JAVA_HOME}, from your system or adoptium.net" \
+            "openjdk-25-jre-headless temurin-25-jre" has_java
         need "ps, for Spark's launcher" "procps" has ps
         ;;
     stack)
@@ -112,4 +109,4 @@ scripts/uv.sh sync --quiet --frozen --inexact ${extras[@]+"${extras[@]}"} ${grou
 
 [[ $jars ]] || exit 0
 .venv/bin/python -m crawlwall.jars
-.venv/bin/python -m crawlwall_jobs.warm_up
+.venv/bin/python -m crawlwall_jobs.warm_up || echo "Jobs will start without it."

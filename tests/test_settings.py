@@ -51,3 +51,10 @@ def test_a_bad_setting_is_named_and_never_quoted(monkeypatch, name, value):
     with pytest.raises(UsageError, match=f"CRAWLWALL_{name}") as error:
         load_settings()
     assert "hidden" not in str(error.value)
+
+
+def test_a_config_that_cannot_be_read_is_not_passed_over(tmp_path, monkeypatch):
+    (tmp_path / "config.toml").symlink_to("config.toml")
+    monkeypatch.setenv("CRAWLWALL_HOME", str(tmp_path))
+    with pytest.raises(UsageError, match="cannot read"):
+        load_settings()

@@ -10,6 +10,7 @@ import httpx
 from sqlalchemy import text
 
 from benchmarks import report_rows
+from benchmarks.airflow_api import AirflowApi
 from benchmarks.bench import Bench
 from benchmarks.cases.ledger import fill
 from benchmarks.console_routes import every_page
@@ -55,13 +56,14 @@ def run(bench: Bench) -> Iterator[Figure]:
         stack = Stack(settings.home, [MySql(settings), Redis(settings), airflow], variables)
         try:
             stack.up()
-            with closing(Ledger.open(settings)) as ledger, _client(airflow) as client:
+            login = AirflowApi().logged_in(airflow.url, USER, airflow.password)
+            with closing(Ledger.open(settings)) as ledger, login as user:
                 fill(ledger, count)
                 for path in [*every_page(), *fill_the_rest(ledger, count)]:
-                    yield timed(client, path, f"{count:,} enforced decisions")
+                    yield timed(user.api, path, f"{count:,} enforced decisions")
                 switching.observe(ledger, "shop", [], "bench")
                 for path in _OF_OBSERVED:
-                    yield timed(client, path, f"{count:,} observed decisions")
+                    yield timed(user.api, path, f"{count:,} observed decisions")
         finally:
             stack.down()
 
@@ -108,10 +110,3 @@ def timed(client: httpx.Client, path: str, among: str) -> Figure:
     return Figure(
         f"`{path[:40]}`, {among}", statistics.median(seconds[1:]) * 1000, "ms", at_most=500
     )
-
-
-def _client(airflow: Airflow) -> httpx.Client:
-    login = {"username": USER, "password": airflow.password}
-    answer = httpx.post(f"{airflow.url}/auth/token", json=login, timeout=120, trust_env=False)
-    headers = {"Authorization": f"Bearer {answer.raise_for_status().json()['access_token']}"}
-    return httpx.Client(base_url=airflow.url, headers=headers, timeout=120, trust_env=False)

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from crawlwall.model.errors import UsageError
 from crawlwall.model.scan import LogOptions
+from crawlwall.settings import load_settings
 
 Logs = Annotated[
     list[str],
@@ -26,7 +27,7 @@ TrustedProxies = Annotated[
         "--trusted-proxy",
         metavar="RANGE",
         help="Believe X-Forwarded-For from this range, from `private`, or from a CDN such as "
-        "`cloudflare`. May be repeated.",
+        "`cloudflare`. May be repeated. Default: the setting trusted_proxies.",
     ),
 ]
 SiteName = Annotated[
@@ -40,7 +41,8 @@ Master = Annotated[
 
 def checked[Options: LogOptions](kind: type[Options], **values: Any) -> Options:
     try:
-        return kind(**{name: value for name, value in values.items() if value is not None})
+        given = {name: value for name, value in values.items() if value is not None}
+        return kind(**{"trusted_proxies": load_settings().trusted_proxies, **given})
     except ValidationError as error:
         first = error.errors()[0]
         cause = first["msg"].removeprefix("Value error, ")

@@ -3,11 +3,14 @@
 import os
 import re
 import shutil
+import subprocess
 from collections.abc import Mapping
+from functools import cache
 
 from crawlwall.model.errors import CrawlwallError
 
 JAVA_VERSION = 25
+"""Spark 4.1 needs a class that Java 26 removed."""
 JAVA_HINT = f"Crawlwall needs Java {JAVA_VERSION}. Put it on PATH, or name it in JAVA_HOME."
 
 SERVICE_OPTIONS = (
@@ -40,9 +43,18 @@ _SPECIAL = re.compile(r"^ |\\|[^ -~]")
 
 def java() -> str:
     home = os.environ.get("JAVA_HOME")
-    if found := shutil.which(f"{home}/bin/java" if home else "java"):
-        return found
-    raise CrawlwallError(f"Java is not {f'in {home}' if home else 'installed'}. {JAVA_HINT}")
+    if not (found := shutil.which(f"{home}/bin/java" if home else "java")):
+        raise CrawlwallError(f"Java is not {f'in {home}' if home else 'installed'}. {JAVA_HINT}")
+    if (version := _version_of(found)) != str(JAVA_VERSION):
+        raise CrawlwallError(f"{found} is Java {version}. {JAVA_HINT}")
+    return found
+
+
+@cache
+def _version_of(program: str) -> str:
+    said = subprocess.run([program, "-version"], capture_output=True, text=True, errors="replace")
+    version = re.search(r'version "(?:1\.)?(\d+)', said.stderr)
+    return version[1] if version else "of an unknown version"
 
 
 def log_config(quiet: str) -> str:

@@ -1,6 +1,7 @@
 """Settings: `CRAWLWALL_*` variables first, then `config.toml` in the home folder."""
 
 import tomllib
+from contextlib import suppress
 
 from pydantic import ValidationError
 from pydantic_settings import EnvSettingsSource
@@ -37,7 +38,9 @@ def load_settings() -> Settings:
     path = None
     try:
         path = Settings().home.expanduser().absolute() / "config.toml"
-        saved = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
+        saved = {}
+        with suppress(FileNotFoundError, NotADirectoryError):
+            saved = tomllib.loads(path.read_text("utf-8-sig"))
         return Settings(**{**saved, **EnvSettingsSource(Settings)(), "home": path.parent})
     except ValidationError as error:
         first = error.errors()[0]
@@ -45,5 +48,7 @@ def load_settings() -> Settings:
         raise UsageError(
             f"setting {name} (CRAWLWALL_{name.upper()} or config.toml): {first['msg']}"
         ) from None
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
     except ValueError as error:
         raise UsageError(f"{path or 'settings'}: {error}") from None

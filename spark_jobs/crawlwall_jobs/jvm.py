@@ -17,11 +17,10 @@ from pyspark.errors import PySparkException
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
-from crawlwall.jars.java import JAVA_HINT, JAVA_VERSION, java
+from crawlwall.jars.java import java
 from crawlwall.model.errors import CrawlwallError
 
 _HINTS = {
-    "UnsupportedClassVersionError": JAVA_HINT,
     "OutOfMemoryError": "Give it more memory with CRAWLWALL_SPARK_MEMORY, such as 8g.",
     "No space left": "Make room beside the output folder and in TMPDIR.",
 }
@@ -71,9 +70,6 @@ def own_jvm(
         # No task may outlive the block and write into a folder that is being removed.
         cleanup.callback(gateway.proc.wait)
         cleanup.callback(gateway.proc.stdin.close if orderly else gateway.proc.kill)
-        version = int(gateway.jvm.System.getProperty("java.specification.version"))
-        if version < JAVA_VERSION:
-            raise CrawlwallError(f"this is Java {version}. {JAVA_HINT}")
         cleanup.enter_context(_explained(log, hints))
         on_interrupt = signal.getsignal(signal.SIGINT)
         spark = cleanup.enter_context(SparkSession(SparkContext(conf=conf, gateway=gateway)))

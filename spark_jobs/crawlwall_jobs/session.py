@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from crawlwall.jars import jar_paths, locked
 from crawlwall.jars.java import java
+from crawlwall.model.errors import UsageError
 from crawlwall.settings import Settings
 from crawlwall_jobs.cluster import check_executors, is_local
 
@@ -127,10 +128,14 @@ def start_cache(settings: Settings, *, connectors: bool) -> Path:
     """Where `warm_up` puts Java's ahead-of-time cache for this Java, this Spark and these jars."""
     spark = find_spec("pyspark")
     installed = (Path(java()).resolve(), Path(str(spark and spark.origin)))
-    made_of = [(path, path.stat().st_mtime) for path in installed], _JAVA_OPTIONS
-    names = [jar.coordinates for jars in locked().values() for jar in jars]
-    digest = hashlib.sha256(repr((made_of, names, settings.jars_folder)).encode()).hexdigest()
-    return settings.jars_folder / f"{digest[:16]}.{'lake' if connectors else 'scan'}.aot"
+    # An image's layers keep only whole seconds.
+    files = [(path, int(path.stat().st_mtime)) for path in installed]
+    jars = [jar.coordinates for some in locked().values() for jar in some]
+    made_of = (files, jars, settings.jars_folder, _JAVA_OPTIONS)
+    owner, state = (
+        hashlib.sha256(repr(of).encode()).hexdigest()[:8] for of in (installed[1], made_of)
+    )
+    return settings.jars_folder / f"{'lake' if connectors else 'scan'}-{owner}.{state}.aot"
 
 
 @contextmanager
@@ -181,7 +186,10 @@ def _conf_for(master: str) -> dict[str, str]:
     if is_local(master):
         return _CONF | _ON_ONE_MACHINE
     # On Java 25 a thread inherits no user, so tasks would write to HDFS as the worker's own.
-    user = os.environ.get("HADOOP_USER_NAME") or pwd.getpwuid(os.getuid()).pw_name
+    try:
+        user = os.environ.get("HADOOP_USER_NAME") or pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        raise UsageError("this process's user has no name; give one in HADOOP_USER_NAME") from None
     return _CONF | _ON_A_CLUSTER | {"spark.executorEnv.HADOOP_USER_NAME": user}
 
 

@@ -4,6 +4,7 @@ Java records which classes a short rehearsal loads, and keeps them parsed and ve
 """
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -41,7 +42,7 @@ def warm_up(settings: Settings, *, connectors: bool) -> None:
             _rehearse(spark, Path(scratch))
             if connectors:
                 _rehearse_iceberg(spark, Path(scratch))
-        for outdated in cache.parent.glob(f"*{cache.suffixes[0]}.aot"):
+        for outdated in cache.parent.glob(f"{cache.name.partition('.')[0]}.*.aot"):
             outdated.unlink()
         made.rename(cache)
 
@@ -67,8 +68,11 @@ def _rehearse_iceberg(spark: SparkSession, scratch: Path) -> None:
 
 def main() -> None:
     try:
-        for connectors in (False, True):
-            warm_up(load_settings(), connectors=connectors)
+        settings = load_settings()
+        # PySpark cannot start a second JVM in one process.
+        with ProcessPoolExecutor(2, max_tasks_per_child=1) as pool:
+            for job in [pool.submit(warm_up, settings, connectors=c) for c in (False, True)]:
+                job.result()
     except (CrawlwallError, OSError) as error:
         sys.exit(f"cannot make Spark's start-up cache: {error}")
 

@@ -6,13 +6,14 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
+from benchmarks.airflow_api import Run
 from benchmarks.background import people_on_site
 from benchmarks.waiting import eventually
 from crawlwall_cli.stack.whole import stack_of
 from tests.chaos.disk import SmallDisk
 from tests.chaos.visits import Visits
 from tests.chaos.watch import Watch, repeating
-from tests.local_stack import LocalStack, Run
+from tests.local_stack import LocalStack
 
 INGEST, DETECT = "crawlwall_ingest", "crawlwall_detect"
 RATE = 100

@@ -7,6 +7,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.airflow_api import AirflowApi
 from benchmarks.console_routes import NEED_A_RUN, every_route
 from benchmarks.waiting import eventually
 from crawlwall.decisions.explain import why
@@ -15,7 +16,6 @@ from crawlwall.rules.files import Draft
 from crawlwall_cli.stack.site import HOST
 from tests.console.hosting import hidden
 from tests.dags.feeding import send
-from tests.local_stack import AirflowApi
 from tests.rows import event
 
 CRAWLER, SLOWER = "198.51.100.77", "198.51.100.78"

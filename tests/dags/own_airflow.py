@@ -7,10 +7,10 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+from benchmarks.airflow_api import AirflowApi
 from crawlwall.settings import LOOPBACK
 from crawlwall_cli.stack.service import Program
 from crawlwall_cli.stack.supervisor import Supervisor
-from tests.local_stack import AirflowApi
 from tests.services import free_ports
 from tests.wheel.test_installed import ROOT, UV, Environment, run
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import crawlwall_dags
+from benchmarks.airflow_api import Run
 from benchmarks.waiting import eventually
 from crawlwall.decisions.ledger import Ledger
 from crawlwall.decisions.redis_copy import EDGES
@@ -22,7 +23,7 @@ from tests.crawlers.publisher import SNAPSHOTS, answer, document, publishing
 from tests.dags.feeding import send
 from tests.dags.mailbox import mailbox
 from tests.dags.own_airflow import OwnAirflow
-from tests.local_stack import LocalStack, Run
+from tests.local_stack import LocalStack
 from tests.rows import event
 from tests.rules.deployment import Deployment
 from tests.rules.samples import filter_names, rules_of

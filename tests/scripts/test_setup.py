@@ -63,7 +63,7 @@ def test_a_scan_needs_no_airflow_and_removes_no_package(machine):
     assert (status, notes) == (0, "uv sync --quiet --frozen --inexact --no-dev\n")
 
 
-@pytest.mark.parametrize("java", ["1.8.0_452", "11.0.27", "21.0.7"])
+@pytest.mark.parametrize("java", ["1.8.0_452", "11.0.27", "21.0.7", "26"])
 def test_without_apt_a_java_that_spark_cannot_use_is_named(machine, java):
     machine.java(java)
     status, said, notes = machine.setup("scan")

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-import os
 import sys
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
@@ -11,9 +10,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from crawlwall.jars.java import java
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.settings import LOOPBACK
-from crawlwall_cli.stack.service import Program, Service, find_program, run_once, write_private
+from crawlwall_cli.stack.service import Program, Service, run_once, write_private
 from crawlwall_console.connections import connections
 
 USER, VIEWER = "admin", "viewer"
@@ -48,8 +48,7 @@ class Airflow(Service):
         return self.settings.secret("airflow-password")
 
     def programs(self) -> list[Program]:
-        if not os.environ.get("JAVA_HOME"):
-            find_program("java", "default-jre-headless")
+        java()
         # No DAG defers a task, so there is no triggerer.
         return [
             self._component("api-server"),

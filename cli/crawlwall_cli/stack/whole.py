@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from crawlwall.jars import locked
 from crawlwall.settings import LOOPBACK, Settings
 from crawlwall_cli.stack.airflow import Airflow
 from crawlwall_cli.stack.flume import Flume
@@ -24,8 +25,8 @@ def start(settings: Settings, demo: bool, progress: Callable[[str], None]) -> St
     """Return once all of it is healthy."""
     from crawlwall.rules.store.store import prepare_store
 
-    if not settings.jars_folder.exists():
-        progress(f"Fetching about 170 MB of jars into {settings.jars_folder}")
+    if not all((settings.jars_folder / jar.name).exists() for jar in locked()["spark"]):
+        progress(f"Fetching up to 170 MB of jars into {settings.jars_folder}")
     # Here, so that no job spends its first run on it.
     class_path(settings, connectors=True)
     stack = _stack(settings, demo)

@@ -9,6 +9,12 @@ shopt -s nullglob
 umask 077
 export LC_ALL=C.UTF-8
 
+java=${JAVA_HOME:+$JAVA_HOME/bin/}java
+[[ $("$java" -version 2>&1) == *'version "25'* ]] || {
+    echo "Flume needs Java 25. Put it on PATH, or name it in JAVA_HOME." >&2
+    exit 1
+}
+
 here=$(cd "$(dirname "$0")" && pwd)
 source "$here/variables.sh"
 state=${1:-${XDG_STATE_HOME:-$HOME/.local/state}/crawlwall/flume-$role}
@@ -164,7 +170,7 @@ ALIASES=$(printf '|%s' "${aliases[@]}")
 
 echo $$ >pid
 export ALIASES SHIPPING_HOST=${HOSTNAME,,}
-exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xms32m -Xmx512m "${java_options[@]}" \
+exec "$java" -Xms32m -Xmx512m "${java_options[@]}" \
     -XX:OnOutOfMemoryError='touch out-of-memory' -Djava.io.tmpdir=tmp \
     -Dlog4j2.configurationFile=bundle/log4j2.properties -cp 'bundle/jars/*' \
     org.apache.flume.node.Application --name crawlwall --no-reload-conf \

@@ -31,7 +31,7 @@ _AHEAD = timedelta(minutes=2)
 """Requests dated further ahead are no evidence."""
 _OVERLAP = timedelta(seconds=2)
 """Read again after a restart, since a broker stamps a message just before it can be read."""
-_SHORTEST_BATCH = timedelta(seconds=0.7)
+_SHORTEST_BATCH_SECONDS = 0.7
 """Each has a fixed cost. Yet a trigger of a second would keep Flume's bursts waiting."""
 _RETRY_SECONDS = 3
 _LINES_PER_TASK = 10_000
@@ -112,14 +112,14 @@ class Intake:
     def _take(self, messages: DataFrame, number: int) -> None:
         self._spark.sparkContext.setLocalProperty("spark.scheduler.pool", "intake")
         with self._taking:
-            now = datetime.now(UTC)
+            now, began = datetime.now(UTC), time.monotonic()
             name, rows = self._written(messages, now)
             with ExitStack() as unless_kept:
                 unless_kept.callback(self._recent.discard, name)
                 if self._check_and_keep(name, rows, now) == name:
                     unless_kept.pop_all()
         self.arrived.set()
-        time.sleep(max(_SHORTEST_BATCH - (datetime.now(UTC) - now), timedelta()).total_seconds())
+        time.sleep(max(began + _SHORTEST_BATCH_SECONDS - time.monotonic(), 0))
 
     def _written(self, messages: DataFrame, now: datetime) -> tuple[str, list[Row]]:
         """A piece and the batch's census, from one job."""

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from functools import partial
 
 import polars as pl
 import pyarrow as pa
@@ -20,6 +19,7 @@ from crawlwall.detection.suspects import Thinning, evidence_for, looks_at_blocks
 from crawlwall.logs.packed import Packed
 from crawlwall.model.decisions import Key
 from crawlwall.model.policies import Scope
+from crawlwall.model.rule_set import RuleSet
 from crawlwall.model.text import printable
 from crawlwall_jobs.live.evidence import Evidence
 from crawlwall_jobs.live.learned import Learned
@@ -77,19 +77,25 @@ class Judge:
             self._whole_since = read_until
         sweep, closed = self._swept != (plan, withheld), closing != self._closing
 
-        evidence = partial(Evidence, self._recent, pieces, withheld=withheld, other_ids=other_ids)
+        def decide(rules: RuleSet, since: datetime, closed: datetime, *new: Piece) -> None:
+            evidence = Evidence(self._recent, pieces, rules, self._thinning, withheld, other_ids)
+            self._decide(evidence, plan, max(since, now - AFTERLIFE), closed, new)
+
         if due := bool(pieces and plan.policies and (new or sweep or closed)):
             # Only windows that end after a new request, or after the last close, can have changed.
-            since = min((piece.oldest for piece in new), default=now)
-            if closed:
-                since = min(since, self._closing - LATENESS + timedelta(milliseconds=1))
-            since = max(EPOCH if sweep else since, now - AFTERLIFE)
+            oldest = min((piece.oldest for piece in new), default=now)
+            last_end = self._closing - LATENESS + timedelta(milliseconds=1)
             if sweep:
                 self._count()
-            if sweep or closed:
-                self._decide(evidence(plan.rules, self._thinning), plan, since, closing)
-            elif plan.early.policies:
-                self._decide(evidence(plan.early, self._thinning), plan, since, EPOCH, new)
+                decide(plan.rules, EPOCH, closing)
+            elif closed and oldest >= last_end and self._thinning.blocks is None:
+                # One pass will do: nothing came late, and no client is left out.
+                decide(plan.rules, last_end, closing)
+            else:
+                if new and plan.early.policies:
+                    decide(plan.early, oldest, EPOCH, *new)
+                if closed:
+                    decide(plan.waiting, last_end, closing)
         self._just_closed = (sweep or closed) and not self._just_closed
         self._judged, self._swept, self._closing = set(pieces), (plan, withheld), closing
         return due
@@ -125,7 +131,7 @@ class Judge:
         plan: Plan,
         since: datetime,
         closing: datetime,
-        new: Sequence[Piece] = (),
+        new: Sequence[Piece],
     ) -> None:
         """In the windows that end at `since` or later, on the keys that `new` has or on all."""
         rules, baselines = evidence.rules, self._learned.baselines
