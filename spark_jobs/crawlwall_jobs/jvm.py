@@ -93,5 +93,7 @@ def _explained(log: Path, hints: dict[str, str]) -> Iterator[None]:
 
 
 def deepest_cause(trace: str) -> str:
-    causes: list[str] = re.findall(r"(?m)(?:\b\w*(?:Exception|Error):|^\[[A-Z_.]+\]) (.+)", trace)
-    return (causes or trace.split("\n"))[-1][:400].rstrip(".")
+    causes: list[str] = re.findall(r"\b\w*(?:Exception|Error): (.+)", trace)
+    # A query that Spark refuses has a code in brackets, and no class.
+    causes = causes or re.findall(r"(?m)^\[[A-Z_.]+\] (.+)", trace) or trace.split("\n")
+    return causes[-1][:400].rstrip(".")

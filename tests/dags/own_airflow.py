@@ -6,8 +6,10 @@ import secrets
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 from benchmarks.airflow_api import AirflowApi
+from crawlwall.jars.java import java
 from crawlwall.settings import LOOPBACK
 from crawlwall_cli.stack.service import Program
 from crawlwall_cli.stack.supervisor import Supervisor
@@ -65,6 +67,7 @@ class OwnAirflow(AirflowApi):
             "HOMES": str(self.homes),
             # Neither environment is activated.
             "PATH": os.defpath,
+            "JAVA_HOME": str(Path(java()).resolve().parents[1]),
             "SPT_NOENV": "1",
             "PYTHONDONTWRITEBYTECODE": "",
             **{f"AIRFLOW__{name}": value for name, value in options.items()},

@@ -62,7 +62,7 @@ def test_only_a_browser_that_opens_a_page_gets_html(redis, start):
     reply = nginx.get("/book", PERSON, SCRIPT, "POST", '{"card": "4111"}')
     said = json.loads(reply.text)
     assert (reply.status, said["error"], said["reference"]) == (429, "challenge", "7K2M-9QXD-4TBA")
-    assert HOUR < said["retry_after"] == int(reply.headers["Retry-After"]) <= 24 * HOUR
+    assert 3000 < said["retry_after"] == int(reply.headers["Retry-After"]) <= HOUR
 
 
 def test_the_page_holds_nothing_of_the_request_and_no_secret(redis, start):

@@ -56,7 +56,8 @@ class Evidence:
             behind = self.since(start).few(pl.any_horizontal(theirs)).rows(KEPT)
             return explained(some, behind, observed, baselines)
 
-        done, left = [], [finding for finding in found if finding.scope is not Scope.CLIENT]
+        done: list[Finding] = []
+        left = [finding for finding in found if finding.scope is not Scope.CLIENT]
         if clients := [finding for finding in found if finding.scope is Scope.CLIENT]:
             start = min(finding.found_at for finding in clients) - _JUST_BEFORE
             for finding in from_then_on(start, clients):
