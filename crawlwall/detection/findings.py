@@ -15,7 +15,7 @@ from crawlwall.model.findings import SAMPLES, Finding, Sample
 from crawlwall.model.policies import Scope
 
 LONGEST_SAMPLED_TEXT = 300
-_MOST_SITES = 10_000
+MOST_SITES = 10_000
 _MOST_SPARED = 100_000
 _INSIDE = "time >= start and time < `end`"
 
@@ -28,7 +28,7 @@ def collected(findings: pa.Table) -> list[Finding]:
 def clients_by_site(requests: DataFrame) -> dict[str, int]:
     """About how many each of the busiest sites had, for the ledger's breaker."""
     counts = requests.groupBy("site").agg(F.approx_count_distinct("client_key").alias("n"))
-    return {row.site: row.n for row in counts.orderBy(F.desc("n")).take(_MOST_SITES)}
+    return {row.site: row.n for row in counts.orderBy(F.desc("n")).take(MOST_SITES)}
 
 
 def explained(

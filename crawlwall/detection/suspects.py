@@ -4,7 +4,6 @@ A key is scored on the requests of its *unit*: a client, or its whole address bl
 looks at blocks. The requests here have a `network_key`.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -73,14 +72,17 @@ class Thinning:
     blocks: DataFrame | None = None
     """Each with the `step` at which its requests, or its clients, are kept."""
 
+    @staticmethod
+    def share(most: int) -> float:
+        return min(_SAMPLED / most, 1.0)
+
     @classmethod
-    def to(cls, most: int, sample: Callable[[float], DataFrame]) -> Self:
+    def to(cls, most: int, requests: DataFrame) -> Self:
         """`most` is about how many kept requests, or assets, a client keeps. A block keeps more.
 
-        `sample` gives a random share of the requests.
+        The `requests` are a random `share` of all.
         """
-        share = min(_SAMPLED / most, 1.0)
-        requests, most_sampled = sample(share), most * share
+        most_sampled = most * cls.share(most)
         if _crowded(requests, _BLOCK, most_sampled) is None:
             return cls()
         clients = _crowded(requests, ["site", "client_key", "filtered"], most_sampled)

@@ -16,7 +16,8 @@ def test_huge_clients_and_blocks_are_thinned_and_nobody_loses_all_assets(spark):
         "network_key", key_of(Scope.NETWORK, RuleSet())
     )
 
-    rows = Thinning.to(200, frame.sample).applied(frame).select("client_key", "filtered").collect()
+    sample = frame.sample(Thinning.share(200))
+    rows = Thinning.to(200, sample).applied(frame).select("client_key", "filtered").collect()
 
     left = Counter(map(tuple, rows))
     assert 150 < left[CLIENT, False] < 250

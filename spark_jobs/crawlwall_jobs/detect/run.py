@@ -99,7 +99,8 @@ def _fitted(requests: DataFrame, database: Database, start_ms: int, work: Work) 
     if count <= MOST_OF_A_CLIENT:
         return recent
     keyed = recent.withColumn("network_key", key_of(Scope.NETWORK, work.rules.rules))
-    return Thinning.to(MOST_OF_A_CLIENT, keyed.sample).applied(keyed).drop("network_key")
+    sample = keyed.sample(Thinning.share(MOST_OF_A_CLIENT))
+    return Thinning.to(MOST_OF_A_CLIENT, sample).applied(keyed).drop("network_key")
 
 
 def _new_panes(requests: DataFrame, work: Work) -> list[int]:

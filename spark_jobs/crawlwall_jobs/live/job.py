@@ -42,6 +42,8 @@ CONF = {
     "spark.scheduler.mode": "FAIR",
     # Batches are small, and planning a query again after each stage costs more than it saves.
     "spark.sql.adaptive.enabled": "false",
+    # Parcels are compressed already.
+    "spark.shuffle.compress": "false",
     # Each of a piece's values is a whole batch.
     "spark.sql.parquet.columnarReaderBatchSize": "1",
     "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",

@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
 from crawlwall.decisions.ledger import Ledger
-from crawlwall.detection.findings import clients_by_site, collected
+from crawlwall.detection.findings import collected
 from crawlwall.detection.observing import OBSERVED, as_parcels
 from crawlwall.detection.parcels import ONCE, size_for
 from crawlwall.detection.scopes import TIME
@@ -22,10 +22,10 @@ from crawlwall.model.policies import Scope
 from crawlwall.model.rule_set import RuleSet
 from crawlwall.model.text import printable
 from crawlwall_jobs.live.evidence import Evidence
+from crawlwall_jobs.live.headcount import headcount
 from crawlwall_jobs.live.learned import Learned
-from crawlwall_jobs.live.plan import AFTERLIFE, EPOCH, LATENESS, Plan
+from crawlwall_jobs.live.plan import AFTERLIFE, EPOCH, LATENESS, Plan, first_start
 from crawlwall_jobs.live.recent import Piece, Recent
-from crawlwall_jobs.live.rows import KEPT
 
 MOST_OF_A_CLIENT = 100_000
 _MANY = 1_000_000
@@ -34,8 +34,6 @@ _MOST_ANSWERED = 2_000
 _TOUCHED_SHARE = 3
 """Buckets are sized for a third of the requests. A batch usually touches fewer, a flood all."""
 _RECOUNT = timedelta(seconds=30)
-_SENDERS = pa.schema(map(KEPT.field, ("site", "client_key")))
-_UNITS = pa.schema([*_SENDERS, *map(KEPT.field, ("network_key", "filtered", "line"))])
 
 log = logging.getLogger(__name__)
 
@@ -135,7 +133,7 @@ class Judge:
     ) -> None:
         """In the windows that end at `since` or later, on the keys that `new` has or on all."""
         rules, baselines = evidence.rules, self._learned.baselines
-        start = since - max(policy.window for policy in rules.policies)
+        start = first_start(rules.policies, since)
         touched = None
         if new and all(policy.scope is not Scope.GROUP for policy in rules.policies):
             touched = self._unanswered(evidence_for(self._recent.read(new), rules), plan)
@@ -165,16 +163,12 @@ class Judge:
 
     def _count(self) -> None:
         """Clients for the ledger's breaker, and the units that must be thinned."""
-        began = datetime.now(UTC)
-        requests = self._recent.read(self._recent.pieces).reading(*_UNITS.names)
-        senders = requests.then(lambda batch: batch.select(_SENDERS.names).unique())
-        self._clients = clients_by_site(senders.rows(_SENDERS))
-
-        def sample(share: float) -> DataFrame:
-            return requests.then(lambda batch: batch.sample(fraction=share)).rows(_UNITS)
-
-        many = self._rows() > MOST_OF_A_CLIENT
-        self._thinning = Thinning.to(MOST_OF_A_CLIENT, sample) if many else Thinning()
+        began, many = datetime.now(UTC), self._rows() > MOST_OF_A_CLIENT
+        share = Thinning.share(MOST_OF_A_CLIENT) if many else 0
+        self._clients, sample = headcount(self._recent.read(self._recent.pieces), share)
+        self._thinning = Thinning()
+        if many:
+            self._thinning = Thinning.to(MOST_OF_A_CLIENT, self._spark.createDataFrame(sample))
         pause = max(_RECOUNT, 20 * (datetime.now(UTC) - began)) if many else _RECOUNT
         self._recount_at = began + (pause if self._clients else _RECOUNT / 10)
 

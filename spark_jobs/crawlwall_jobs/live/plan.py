@@ -66,5 +66,10 @@ class Plan:
         ]
 
 
+def first_start(policies: Iterable[Policy], since: datetime) -> datetime:
+    """Of their windows that end at `since` or later."""
+    return min(since - p.window + (EPOCH - (since - p.window)) % p.slide for p in policies)
+
+
 def _floored(time: datetime, step: timedelta) -> datetime:
     return time - (time - EPOCH) % step
