@@ -3,7 +3,7 @@
 import shlex
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -46,19 +46,26 @@ def measure(command: Sequence[str | Path], environment: Mapping[str, str] | None
 
 
 def _peak_memory(root: psutil.Process, ended: Event) -> int:
-    peak = 0
-    before = {root}
+    peak, samples = 0, memory_samples(root)
     while not ended.wait(SAMPLE_SECONDS):
-        with suppress(psutil.NoSuchProcess):
-            tree = {root, *root.children(recursive=True)}
-            # Between fork and exec a child shows its parent's memory, which would count the JVM
-            # twice. So a process counts from the second sample that it is in.
-            peak = max(peak, sum(map(resident, tree & before)))
-            before = tree
+        peak = max(peak, next(samples))
     return peak
 
 
-def resident(process: psutil.Process) -> int:
+def memory_samples(root: psutil.Process) -> Iterator[int]:
+    """Of the process tree, each when it is asked for."""
+    before = {root}
+    while True:
+        tree = set()
+        with suppress(psutil.NoSuchProcess):
+            tree = {root, *root.children(recursive=True)}
+        # Between fork and exec a child shows its parent's memory, which would count the JVM
+        # twice. So a process counts from the second sample that it is in.
+        yield sum(map(_resident, tree & before))
+        before = tree
+
+
+def _resident(process: psutil.Process) -> int:
     try:
         return process.memory_info().rss
     except psutil.NoSuchProcess:

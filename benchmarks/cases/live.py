@@ -16,7 +16,7 @@ import psutil
 from confluent_kafka import Producer
 
 from benchmarks.bench import Bench
-from benchmarks.process import resident
+from benchmarks.process import memory_samples
 from benchmarks.stack import new_home
 from benchmarks.table import Figure
 from crawlwall.decisions.ledger import Ledger
@@ -133,16 +133,15 @@ def _send(settings: Settings, templates: list[tuple[bytes, int | None]], stop: E
 
 
 def _watch(settings: Settings, job: psutil.Process, seconds: int) -> list[_Reading]:
-    readings = []
+    readings, samples = [], memory_samples(job)
     with connect(settings, 5) as redis:
         for _ in range(seconds):
             time.sleep(1)
             status = live_status(redis)
             if not status or not job.is_running() or status.errors or status.withheld:
                 raise CrawlwallError(f"the live job failed: {status}")
-            memory = sum(map(resident, [job, *job.children(recursive=True)]))
             figures = (status.events, status.lag_seconds, status.batch_seconds)
-            readings.append(_Reading(status.reported_at.timestamp(), *figures, memory))
+            readings.append(_Reading(status.reported_at.timestamp(), *figures, next(samples)))
     return readings
 
 

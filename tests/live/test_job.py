@@ -73,6 +73,21 @@ def test_only_fresh_true_requests_are_evidence(live, monkeypatch):
     assert live.job.status().errors == ["Spark has not answered for over 0 s"]
 
 
+def test_a_restart_judges_what_was_taken_in_and_not_yet_judged(live, monkeypatch):
+    live.publish(RuleSet(policies=(policy(),)))
+    live.start()
+    live.send([*crawl("203.0.113.1", 21), *crawl("203.0.113.2", 20)])
+    assert live.settle() == {"203.0.113.1"}
+
+    with monkeypatch.context() as patch:
+        patch.setattr(judge.Judge, "judge", lambda *_, **__: False)
+        live.send(crawl("203.0.113.2", 1, path="/last/"))
+        assert live.settle() == {"203.0.113.1"}
+        live.stop()
+    live.start()
+    assert live.settle() == {"203.0.113.1", "203.0.113.2"}
+
+
 def test_plain_logs_are_learned_and_a_failing_source_is_withheld(live):
     live.publish(RuleSet(policies=(policy(),)))
     live.start()

@@ -25,7 +25,7 @@ from crawlwall_jobs.live.evidence import Evidence
 from crawlwall_jobs.live.headcount import headcount
 from crawlwall_jobs.live.learned import Learned
 from crawlwall_jobs.live.plan import AFTERLIFE, EPOCH, LATENESS, Plan, first_start
-from crawlwall_jobs.live.recent import Piece, Recent
+from crawlwall_jobs.live.recent import Judged, Piece, Recent
 
 MOST_OF_A_CLIENT = 100_000
 _MANY = 1_000_000
@@ -68,6 +68,8 @@ class Judge:
         """
         now = datetime.now(UTC)
         self._learned.refresh(now)
+        if not self._swept:
+            self._resume(plan)
         pieces = self._recent.pieces
         new = [piece for piece in pieces if piece not in self._judged]
         closing = plan.last_closing(read_until)
@@ -94,6 +96,9 @@ class Judge:
                     decide(plan.early, oldest, EPOCH, *new)
                 if closed:
                     decide(plan.waiting, last_end, closing)
+            names = frozenset(piece.name for piece in pieces)
+            done = Judged(rules=plan.stamped.stamp, closing=closing, pieces=names)
+            self._recent.note(None if withheld else done)
         self._just_closed = (sweep or closed) and not self._just_closed
         self._judged, self._swept, self._closing = set(pieces), (plan, withheld), closing
         return due
@@ -110,6 +115,13 @@ class Judge:
             self._count()
             # This is how a site becomes known to `crawlwall mode`.
             self._ledger.record([], plan.stamped, origin="live", clients=self._clients)
+
+    def _resume(self, plan: Plan) -> None:
+        left, pieces = self._recent.judged, self._recent.pieces
+        if left and pieces and left.rules == plan.stamped.stamp:
+            self._count()
+            self._judged = {piece for piece in pieces if piece.name in left.pieces}
+            self._swept, self._closing = (plan, []), left.closing
 
     def _unanswered(self, requests: Packed, plan: Plan) -> Packed:
         """Without those of clients that a decision answers for. In observe mode they go on."""

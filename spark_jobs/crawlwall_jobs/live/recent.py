@@ -36,6 +36,14 @@ class Piece(BaseModel, frozen=True):
     merges: int = 0
 
 
+class Judged(BaseModel):
+    """How far judging had come, so that a restart need not look at every key again."""
+
+    rules: str
+    closing: datetime
+    pieces: frozenset[str]
+
+
 class _Index(BaseModel):
     identity: str
     since: datetime
@@ -45,6 +53,7 @@ class _Index(BaseModel):
     policies: str = ""
     recleaned: datetime | None = None
     """When cleaning last changed."""
+    judged: Judged | None = None
 
 
 class Recent:
@@ -93,6 +102,13 @@ class Recent:
     def position(self) -> datetime:
         """Every message that Kafka received before this time has been taken in."""
         return self._index.position
+
+    @property
+    def judged(self) -> Judged | None:
+        return self._index.judged
+
+    def note(self, judged: Judged | None) -> None:
+        self._change([], [], {"judged": judged})
 
     def read(self, pieces: Sequence[Piece]) -> Packed:
         """Batches with the columns of `KEPT`."""
