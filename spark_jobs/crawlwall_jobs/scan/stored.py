@@ -116,7 +116,12 @@ class Stored:
         return Baselines(feather.read_table(file)) if file.exists() else None
 
     def write_baselines(self, values: DataFrame) -> None:
-        feather.write_feather(values.toArrow(), self.folder("baselines"))
+        """Every task gets a copy, and years of periods repeat the same few texts."""
+        table = values.toArrow()
+        for name in ("site", "topic", "key"):
+            encoded = table[name].combine_chunks().dictionary_encode()
+            table = table.set_column(table.column_names.index(name), name, encoded)
+        feather.write_feather(table, self.folder("baselines"))
 
     def verdicts(self) -> Verdicts:
         decisions = self.read("decisions").select(*verdicts.COLUMNS)
