@@ -9,6 +9,7 @@ from benchmarks.bench import Bench
 from benchmarks.stack import new_home
 from benchmarks.table import Figure
 from benchmarks.topic import Filler
+from benchmarks.waiting import eventually
 from crawlwall.model.errors import CrawlwallError
 from crawlwall.rules.store.store import prepare_store
 from crawlwall_cli.simulator.formats.details import Clock
@@ -38,6 +39,8 @@ def run(bench: Bench) -> Iterator[Figure]:
         try:
             stack.up(once_backed=lambda: prepare_store(settings))
             with AirflowApi().logged_in(airflow.url, USER, airflow.password) as user:
+                # A run that is paused halfway would count the pause.
+                eventually(lambda: user.runs(_INGEST, "scheduled"), every=1)[-1].ended()
                 for dag in user.get("dags")["dags"]:
                     user.pause(dag["dag_id"], dag["dag_id"] not in (_SCAN, _DETECT))
                 for log in logs:
