@@ -68,7 +68,8 @@ class Plan:
 
 def first_start(policies: Iterable[Policy], since: datetime) -> datetime:
     """Of their windows that end at `since` or later."""
-    return min(since - p.window + (EPOCH - (since - p.window)) % p.slide for p in policies)
+    ended = since - timedelta.resolution
+    return min(_floored(ended - policy.window, policy.slide) + policy.slide for policy in policies)
 
 
 def _floored(time: datetime, step: timedelta) -> datetime:
